@@ -1,0 +1,1 @@
+"""The `evidence` pack: its adapter, head and thresholds, and the guard set."""

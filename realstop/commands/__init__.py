@@ -1,0 +1,1 @@
+"""One module per command; `realstop.cli` imports each on demand."""

@@ -1,0 +1,1 @@
+"""The daemon: packs, back ends and the HTTP app."""
