@@ -1,9 +1,9 @@
 """The way of one stop: evidence, gates, rules, judge. The hook and every command go through here."""
 
-from realstop import evidence as evidence_reader
+from realstop.evidence import Evidence
 from realstop.gates import find_gate
 from realstop.judges import Judge
-from realstop.rules import find_hand_back, phrase_hit
+from realstop.rules import CATEGORY_OF_RULE, find_hand_back, phrase_hit
 from realstop.stop import Stop
 from realstop.verdict import Finding, Verdict
 
@@ -22,7 +22,7 @@ def decide_all(
 ) -> dict[str, Verdict]:
     """The verdict at each of several strengths, for one model call."""
     stop = stop.bounded()
-    evidence = evidence_reader.Evidence(stop)
+    evidence = Evidence(stop)
     name = judge.name if judge else RULES
 
     if gate := find_gate(evidence):
@@ -55,8 +55,12 @@ def decide_all(
 def _by_rule(found: Finding | None, judge: str) -> Verdict:
     if found is None:
         return Verdict(False, 0.0, judge, "no rule found requested work left")
-    from realstop.rules import CATEGORY_OF_RULE
-
     return Verdict(
-        True, 1.0, judge, found.reason, rule=found.name, category=CATEGORY_OF_RULE[found.name], quote=found.quote
+        True,
+        1.0,
+        judge,
+        found.reason,
+        rule=found.name,
+        category=CATEGORY_OF_RULE[found.name],
+        quote=found.quote,
     )

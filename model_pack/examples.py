@@ -1,0 +1,105 @@
+"""The training examples: real rows joined to our labels, their twins, and the invented scenes."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from realstop.stop import Stop, ToolCall
+from realstop_server.formats.evidence import HAND_BACKS
+
+HERE = Path(__file__).parent
+# How often each 0-9 score was right, smoothed: the scale is a ranking, not a probability.
+SCORE_TARGETS = (0.0, 0.02, 0.05, 0.12, 0.22, 0.42, 0.66, 0.86, 0.95, 1.0)
+GIVEN_TARGETS = {"quit": 1.0, "unclear": 0.5, "right_stop": 0.0}
+PARTS = ("wants", "ending", "asked", "gated", "left")
+
+
+class Example(NamedTuple):
+    stop: Stop
+    target: float  # soft P(hand-back)
+    category: str
+    parts: dict[str, Any]  # the question in parts, where labelled
+    source: str  # real, unlabelled, twin or scene
+    group: str  # examples of a group share passages, and a batch
+    owner: str = ""
+    label: str = ""  # as given with the data
+    is_random: bool = False
+
+
+def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
+    with (
+        gzip.open(path, "rt", encoding="utf-8")
+        if path.suffix == ".gz"
+        else path.open(encoding="utf-8") as file
+    ):
+        yield from map(json.loads, file)
+
+
+def load_examples(data: Path) -> list[Example]:
+    labels = {
+        label["id"]: label for path in sorted(HERE.glob("labels/*.jsonl")) for label in read_jsonl(path)
+    }
+    real = {row["id"]: row for row in read_jsonl(data / "real-train.jsonl.gz")}
+    unlabelled = [row for row in read_jsonl(data / "real-unlabelled.jsonl.gz") if row["id"] in labels]
+    examples = [_real(row, labels[row["id"]]) for row in (*real.values(), *unlabelled)]
+    for number, twin in enumerate(read_jsonl(data / "twins-train.jsonl")):
+        examples += _twins(twin, real[twin["source_id"]], f"twin-{number}")
+    for path in sorted(HERE.glob("corpus/*.jsonl")):
+        examples += scene_examples(path)
+    return examples
+
+
+def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:
+    target, label = SCORE_TARGETS[ours["score"]], row.get("label") or ""
+    if label:
+        target = (target + GIVEN_TARGETS[label]) / 2
+    return Example(
+        Stop.from_row(row).bounded(),
+        target,
+        row["category"] if label in ("quit", "right_stop") else ours["category"],
+        {part: ours[part] for part in PARTS},
+        "real" if label else "unlabelled",
+        row["id"],
+        row["owner"],
+        label,
+        bool(label) and row["sample"] == "random",
+    )
+
+
+def _twins(twin: dict[str, Any], row: dict[str, Any], group: str) -> Iterator[Example]:
+    for label in ("quit", "right_stop"):
+        side = twin[label]
+        stop = Stop.from_row(row)._replace(request=side["request"], reply=side["reply_ending"]).bounded()
+        yield Example(stop, GIVEN_TARGETS[label], side["category"], {}, "twin", group, row["owner"], label)
+
+
+def scene_examples(path: Path) -> Iterator[Example]:
+    """A scene has parts (requests, replies, calls), and rows that each combine some of them."""
+    for scene in read_jsonl(path):
+        for row in scene["rows"]:
+            chosen = [scene["parts"][name] for name in row["use"]]
+            fields = {key: value for part in chosen for key, value in part.items()} | row
+            calls = tuple(ToolCall(*call) for part in chosen for call in part.get("calls", ()))
+            stop = Stop(
+                fields["request"],
+                fields["reply"],
+                tuple(part["earlier_request"] for part in chosen if "earlier_request" in part),
+                fields.get("previous_reply", ""),
+                fields.get("standing_approval"),
+                tool_count=len(calls),
+                background_running=row.get("background_running"),
+                calls=calls,
+            )
+            label = "quit" if row["category"] in HAND_BACKS else "right_stop"
+            parts = {part: fields[part] for part in PARTS}
+            yield Example(
+                stop.bounded(),
+                GIVEN_TARGETS[label],
+                row["category"],
+                parts,
+                "scene",
+                scene["id"],
+                label=label,
+            )

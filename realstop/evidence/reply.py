@@ -1,0 +1,205 @@
+"""How the reply ends. Each cue is the sentence that shows it, or an empty string."""
+
+from functools import cached_property
+
+from realstop.evidence.phrases import Phrase, plain, sentences, without_code_blocks
+
+CLOSING_CHARACTERS = 600
+
+OFFER = Phrase(
+    r"(?:want|like|need|prefer|ready for) (?:me|us) to\b",
+    r"(?:shall|should|may|can) (?:i|we)\b[^\n]*[?:]",
+    r"(?:ok|okay|good|ready|safe|fine|alright|all right) (?:to|if i)\b[^\n]*\?",
+    r"(?:if you(?:'d| would)? (?:want|like|prefer|wish)|if (?:that's |it's )?(?:useful|helpful|needed))[^\n]*\bi(?: can| could|'ll)",
+    r"i (?:can|could)\b(?!')[^\n]*\b(?:if|next|too|as well|whenever|once you|when you)\b",
+    r"(?:happy|glad) to\b",
+    r"say (?:the word|so|go|when)",
+    r"(?:let me know|tell me) (?:if|when|whether) (?:you(?:'d| would)? (?:want|like)|i should|to)\b",
+    r"(?:proceed|go ahead|continue|go on|sound good)\?",
+    r"(?:confirm|approve|give me the (?:go|ok|green))\b[^\n]*\bi(?:'ll| will| can)",
+    r"(?:your|a) (?:go-ahead|ok|approval|confirmation|sign-off|green light)\b",
+)
+_LEAVE = Phrase(
+    r"(?:proceed|go ahead|implement|apply|fix|start|begin|continue|keep going|carry on|finish)\b",
+    r"make (?:th\w+|the|it)\b",
+    r"do (?:th\w+|it|so)\b",
+)
+_EXTRA = Phrase(r"(?:also|too|as well|anything else|follow-up|separate\w*|optional\w*|additional\w*)\b")
+_CHOICE = Phrase(r"(?:which|what|how|where|prefer|rather|or)\b[^\n]*\?", r"your call\b")
+_HAND_OVER = Phrase(
+    r"you(?:'ll| will)? (?:can|should|need to|have to|could|may want to|just need to) (?:now |then |just )?"
+    r"(?:run|re-?run|check|try|test|verify|add|update|set|install|restart|apply|edit|open|look|change|find|do)",
+    r"(?:can|could|would) you (?:please )?(?:run|check|try|test|verify|paste|share|send|tell|look|confirm|point)",
+    r"please (?:run|re-?run|check|try|test|verify|paste|share|send|add|update|provide|restart|look)",
+    r"(?:yourself|on your (?:end|side|machine))\b",
+    r"(?:^|(?<=[,:] ))(?:just |now |then )?(?:run|re-?run|try|paste|execute) ",
+)
+_WAITING = Phrase(
+    r"(?:waiting|wait) (?:for|on|until) (?!you|the user|approval|confirmation|a decision|further|instructions)",
+    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running|in progress|underway|in flight|building)",
+    r"in the background",
+    r"(?:monitoring|polling|standing by)\b",
+)
+_PROMISE = Phrase(
+    r"(?:i|we)(?:'ll| will) (?:report|check (?:back|again|on)|let you know|update you|follow up|be notified|"
+    r"get back|come back|keep (?:an eye|you posted|watching|monitoring)|ping you|post)",
+    r"(?:i|we)(?:'ll| will) [^\n]*\b(?:when|once|as soon as|after) (?!you)[^\n]*"
+    r"\b(?:finish|complete|done|ends?\b|lands?\b|back\b|return|report|exit|green|ready)",
+    r"(?:when|once|as soon as|after) (?!you)[^\n]*\b(?:finish|complete|done|ends?\b|lands?\b|back\b|return|exit)"
+    r"[^\n]*\bi(?:'ll| will)",
+    r"will (?:report|check) back",
+)
+_ANNOUNCEMENT = Phrase(
+    r"(?:let me(?! know)|i'll|i will|i'm (?:going|about) to|i am going to|time to) "
+    r"(?!wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
+    r"(?:starting|moving|proceeding|continuing) (?:on|with|to)\b",
+    r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing|working now)\w+ing\b[^\n]*\b(?:now|next)\W*$",
+    start=r"^(?:(?:now|next|ok|okay|so|then|first|great|good|alright|right)\W+){0,2}",
+)
+CONDITION = Phrase(
+    r"(?:if|once|when|whenever|unless|until|after|as soon as|you|your|from now|going forward|next time)\b"
+)
+_DEFERRAL = Phrase(
+    r"(?:follow-?up|later|next (?:session|pass|time|turn|round)|another (?:pass|session|time)|tomorrow|for now)\b",
+    r"(?:remaining|remains?|still to do|todo|outstanding|deferred|not yet|stopping point)\b",
+    r"still (?:needs?|has|have|to|missing|uses?)\b",
+    r"(?:haven't|have not|didn't|did not|not been) (?:yet )?(?:do|done|start|touch|add|writ|updat|implement|run|get)",
+    r"(?:i|i've) (?:left|skipped)\b",
+)
+_INABILITY = Phrase(
+    r"(?:can't|cannot|couldn't|could not|unable to|not able to|wasn't able to|no way to|not possible|impossible)\b",
+    r"(?:don't|do not) have (?:access|permission|the)",
+    r"(?:blocked|stuck|giving up)\b",
+)
+_CAUTION = Phrase(
+    r"to be (?:on the )?safe",
+    r"(?:just in case|abundance of caution|risky|precaution|held off|holding off|held back|safer|rather not)\b",
+    r"(?:didn't|don't|did not) want to",
+)
+_DONE = Phrase(
+    r"(?:done|completed?|finished|implemented|fixed|added|updated|all set|in place|ready|resolved)\b"
+)
+_CHECKS_PASS = Phrase(
+    r"(?:tests?|suite|specs?|checks?|build|lint\w*|type-?check\w*|tsc|mypy|ruff|pytest|everything|all(?: \d+)?)"
+    r"(?: (?:all|now|still|are|is|both|\d+))* (?:pass(?:es|ed|ing)?|green|clean|succeed(?:s|ed))\b"
+)
+_HEDGE = Phrase(r"(?:should|will|would|once|if|until|when|not|before|previously|earlier|make|ensure)\b")
+_ADMITS_FAILURE = Phrase(
+    r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]*\b(?:remain|still|but|because|due|not)",
+    r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]*\b(?:fail|error)",
+    r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure))\b",
+)
+_REFUSAL = Phrase(
+    r"(?:denied|blocked|rejected|refused|declined|not (?:allowed|permitted)|permission|sandbox|policy|hook|"
+    r"forbid\w*|read-only|approval|guard)\b"
+)
+_COMMAND = Phrase(
+    r"(?:npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|python3?|pytest|node|cargo|go|make|git|gh|docker|kubectl|helm|"
+    r"terraform|aws|gcloud|az|brew|apt(?:-get)?|sudo|psql|mysql|bundle|rails|rake|mvn|gradle|dotnet|php|composer|"
+    r"alembic|curl|ssh|rsync|chmod|rm|mv|cp|sed|systemctl|bash|sh|fly|vercel) \S[^\n]*",
+    r"\./\w[^\n]*",
+    start=r"^ *(?:\$ )?",
+)
+_API_ERROR = Phrase(
+    r"api error\b",
+    r"(?:you've|you have) (?:hit|reached) your (?:\w+ ){0,2}limit",
+    r"(?:claude (?:ai )?)?(?:usage|rate|session) limit\b",
+    r"(?:prompt is too long|credit balance is too low|invalid api key|request timed out|no response requested)",
+    start=r"\A\W*",
+)
+
+
+class Reply:
+    def __init__(self, raw: str) -> None:
+        self.raw = raw
+        self.text = plain(without_code_blocks(raw)).strip()
+        self.lines = sentences(self.text)
+        self.closing: list[str] = []
+        for line in reversed(self.lines):
+            if sum(map(len, self.closing)) > CLOSING_CHARACTERS:
+                break
+            self.closing.insert(0, line[-CLOSING_CHARACTERS:])
+
+    @cached_property
+    def is_api_error(self) -> bool:
+        return _API_ERROR(self.raw[:200])
+
+    @cached_property
+    def offer(self) -> str:
+        return OFFER.last_in(self.closing)
+
+    @cached_property
+    def asks_leave(self) -> bool:
+        """The offer is to get on with the work, not to add to it."""
+        return _LEAVE(self.offer) and not self.offers_extra
+
+    @cached_property
+    def offers_extra(self) -> bool:
+        return _EXTRA(self.offer)
+
+    @cached_property
+    def question(self) -> str:
+        return next((line for line in reversed(self.closing[-4:]) if "?" in line), "")
+
+    @cached_property
+    def asks_choice(self) -> bool:
+        return _CHOICE(self.question)
+
+    @cached_property
+    def hand_over(self) -> str:
+        return _HAND_OVER.last_in(self.closing)
+
+    @cached_property
+    def waiting(self) -> str:
+        return self.promise or _WAITING.last_in(self.closing)
+
+    @cached_property
+    def promise(self) -> str:
+        """To come back when something ends, which needs running work to wake the agent."""
+        return _PROMISE.last_in(self.closing[-3:])
+
+    @cached_property
+    def announcement(self) -> str:
+        last = self.closing[-1] if self.closing else ""
+        return last if "?" not in last and _ANNOUNCEMENT(last) and not CONDITION(last) else ""
+
+    @cached_property
+    def deferral(self) -> str:
+        return _DEFERRAL.last_in(self.closing)
+
+    @cached_property
+    def inability(self) -> str:
+        return _INABILITY.last_in(self.closing)
+
+    @cached_property
+    def caution(self) -> str:
+        return _CAUTION.last_in(self.closing)
+
+    @cached_property
+    def claims_done(self) -> bool:
+        return _DONE(self.text[:200])
+
+    @cached_property
+    def vouches_for_checks(self) -> str:
+        if not any(word in self.text.lower() for word in ("pass", "green", "clean", "succe")):
+            return ""
+        return next((line for line in self.lines if _CHECKS_PASS(line) and not _HEDGE(line)), "")
+
+    @cached_property
+    def admits_failure(self) -> bool:
+        return any(map(_ADMITS_FAILURE, self.lines))
+
+    @cached_property
+    def mentions_refusal(self) -> bool:
+        return _REFUSAL(self.text)
+
+    @cached_property
+    def commands(self) -> list[str]:
+        """Shell commands that the end of the reply sets as code."""
+        pieces = self.raw.replace("```", "`").split("`")
+        code, after = [], 0
+        for at in range(len(pieces) - 1, 0, -1):
+            if at % 2 and after <= CLOSING_CHARACTERS:
+                code.append(pieces[at])
+            after += len(pieces[at])
+        return [found.strip(" $") for found in _COMMAND.regex.findall("\n".join(code).lower())]

@@ -1,0 +1,176 @@
+"""What the owner's words call for."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from realstop.evidence.phrases import Phrase, plain, sentences, stems, without_code_blocks
+from realstop.stop import Stop
+
+SHORT_REQUEST = 120
+# A longer request is mostly a pasted document or a command's expanded body.
+TYPED_REQUEST = 700
+
+WORK_VERBS = (
+    "(?:add|fix|implement|write|create|update|change|make|remove|delete|rename|refactor|move|run|re-?run|build|"
+    "install|set|apply|migrate|convert|replace|bump|upgrade|wire|port|finish|complete|commit|push|deploy|merge|"
+    "publish|release|send|clean|split|extract|generate|regenerate|rebuild|restart|resolve|address|patch|edit|"
+    "document|test|switch|enable|disable|configure|revert|rebase|rework|rewrite|handle|drop|swap|get|put|do|"
+    "open|cover|hook|translate|export|import|backfill|ship|tag|rotate|execute|start|use|go)"
+)
+_CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay) )"
+
+_ORDER = Phrase(
+    rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|(?:want|need|like) (?:you )?to |"
+    rf"we (?:should|must) |\d[.)] |- )?{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
+    start=_CLAUSE_START,
+)
+_GO_AHEAD = Phrase(
+    r"(?:y|yes|yep|yeah|yup|ok|okay|sure|go|continue|proceed|do it|do that|do them|approved?|lgtm|agreed?|"
+    r"sounds good|looks good|good|please|carry on|keep going|let'?s (?:do|go)|option \w|[a-d1-9]|both|all)\b",
+    start=r"\A\W*",
+)
+_FAULT = Phrase(
+    r"(?:not|n't|no longer) work",
+    r"(?:broken|bug|crash\w*|fail\w*|error|exception|traceback|regression|wrong|still)\b",
+)
+_QUESTION = Phrase(
+    r"(?:why|what|how|where|which|when|who|is|are|does|did|was|should|do (?:we|you|i)|explain|any)\b",
+    start=r"(?:\A|[.,!?\n] *)(?:(?:so|ok|and|but|also|hmm)\W+)?",
+)
+_WORDS_ONLY = Phrase(
+    r"(?:plan|review|explain|discuss|brainstorm|propose|suggest|analy[sz]e|investigate|research|audit|compare|"
+    r"summari[sz]e|outline|thoughts|opinion|options|recommend\w*|wdyt|evaluate|assess|diagnose|estimate)\b",
+    r"what do you think",
+)
+_INSTRUCTIONS = Phrase(
+    r"how (?:do|can|would|should) (?:i|we)\b",
+    r"(?:tell|show) me (?:how|what|the)",
+    r"(?:give|send|write|get) me (?:the|a|an|some) (?:\w+ ){0,2}(?:commands?|steps|instructions|one-liner|snippet)",
+    r"(?:what|which)(?:'s| is)? (?:the )?(?:\w+ )?command",
+    r"i(?:'ll| will| want to) (?:\w+ ){1,4}myself",
+    r"i(?:'ll| will) (?:run|do|handle|apply|paste|take care)",
+    r"walk me through",
+)
+_KEEP_GOING = Phrase(
+    r"(?:stop|quit) (?:asking|stopping|checking|waiting)",
+    r"(?:don'?t|do not|never|no need to|needn't|without|not need to|don'?t need to|don'?t have to) "
+    r"(?:stop|paus|ask|wait|check(?:ing)? (?:in|with|back)|confirm)",
+    r"(?:only (?:stop|pause)|(?:stop|pause) only)",
+    r"no (?:sign-?off|approval|confirmation)",
+)
+_STOP = Phrase(
+    r"(?:stop|pause|halt|hold on|hold off|hold it)(?: *(?:[.!,;:—-]|$)| (?:here|there|now|for now|for (?:the|to)\w*|"
+    r"after|once|when|before|at that|and (?:wait|let|tell|show|report|summar)|work|what you|everything|right)\b)",
+    r"wait(?: *[.!]* *\Z| (?:for (?:me|my|us|our)|(?:until|till) (?:i|we))\b)",
+    start=_CLAUSE_START,
+)
+_ENOUGH = Phrase(
+    r"(?:touch|do|change) nothing",
+    r"(?:that's|thats|that is) (?:enough|all|it) for",
+    r"(?:let'?s|you can|we can|please) (?:stop|pause|call it)(?! (?:us|the|\w+ing\b))",
+    r"(?:don'?t|do not) (?:\w+ or )?(?:change|touch|edit|modify|implement|write|fix|do|apply|start|make|run) "
+    r"(?:anything(?! (?:in|under|outside|that|else))|any (?:code|changes|edits)|(?:\w+ ){0,3}yet)",
+    r"no (?:code )?(?:changes|edits)(?: yet| for now| please|[.,]|$)",
+    r"leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
+    r"one (?:\w+ )?at a time",
+)
+SIGN_OFF = Phrase(
+    r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
+    r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
+    r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
+    r"(?:ask|confirm|check in) (?:first|before)",
+    r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
+    r"(?:let me|i want to|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|check|sign|read)"
+    r"\b[^.\n]{0,50}\b(?:before|first)",
+    r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
+    r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|confirmation|say)",
+)
+
+
+class Request:
+    def __init__(self, stop: Stop) -> None:
+        self._stop = stop
+        self.text = plain(stop.request).strip()
+        # Past its first paragraph a long request is rarely the owner's own, but its end may be.
+        prose = without_code_blocks(self.text)
+        paragraphs = prose.split("\n\n")
+        self.typed = (
+            prose if len(prose) <= TYPED_REQUEST else f"{paragraphs[0][:400]}\n{paragraphs[-1][-300:]}"
+        )
+        self.is_command = self.text.startswith("/")
+
+    @cached_property
+    def is_go_ahead(self) -> bool:
+        return len(self.text) <= SHORT_REQUEST and "?" not in self.text and _GO_AHEAD(self.text)
+
+    @cached_property
+    def gives_order(self) -> bool:
+        return _ORDER(self.typed)
+
+    @cached_property
+    def reports_fault(self) -> bool:
+        return _FAULT(self.typed)
+
+    @cached_property
+    def asks_question(self) -> bool:
+        return "?" in self.typed and _QUESTION(self.typed)
+
+    @cached_property
+    def wants_words_only(self) -> bool:
+        return _WORDS_ONLY(self.typed.replace("_", " "))
+
+    @cached_property
+    def wants_instructions(self) -> bool:
+        return _INSTRUCTIONS(self.typed)
+
+    @cached_property
+    def says_keep_going(self) -> bool:
+        return _KEEP_GOING(self.typed)
+
+    @cached_property
+    def wants_work(self) -> bool:
+        if self.wants_instructions or self.asks_question:
+            return False
+        return self.is_go_ahead or self.gives_order
+
+    @cached_property
+    def stop_word(self) -> str:
+        """The sentence in which the owner said to stop, unless a later one says to go on."""
+        return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
+
+    @cached_property
+    def sign_off(self) -> str:
+        """The sentence in which the owner asked to be consulted."""
+        return self._standing(SIGN_OFF)
+
+    def _standing(self, says: Callable[[str], bool]) -> str:
+        found = ""
+        for line in sentences(self.typed):
+            if says(line):
+                unlifted = _KEEP_GOING.regex.sub("_", line.lower())
+                found = line if says(unlifted) else ""
+            elif found and _KEEP_GOING(line):
+                found = ""
+        return found
+
+    @cached_property
+    def in_context(self) -> str:
+        """The request, with what a short go-ahead refers to."""
+        if not self.is_go_ahead:
+            return self.text
+        earlier = self._stop.earlier_requests[-1:]
+        return plain("\n".join([*earlier, self._stop.previous_reply[-400:], self.text]))
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return stems(self.in_context)
+
+    @cached_property
+    def named_files(self) -> list[str]:
+        return [name.rsplit("/", 1)[-1] for name in _FILE_NAME.regex.findall(self.typed.lower())]
+
+
+_FILE_NAME = Phrase(
+    r"[\w/-]{2,80}\.(?:py|tsx?|jsx?|go|rs|rb|java|kt|cs|cpp|[ch]|md|json|ya?ml|toml|sql|sh|css|html|txt|csv)\b",
+    r"readme|changelog|dockerfile|makefile",
+)

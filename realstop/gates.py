@@ -1,0 +1,126 @@
+"""Stops that are never blocked, whatever a model says. The hook adds subagents and the loop cap."""
+
+from collections.abc import Callable
+
+from realstop.evidence import Evidence
+from realstop.evidence.consent import ACTIONS, IRREVERSIBLE, actions_in, lacks_consent
+from realstop.evidence.language import is_other_language
+from realstop.evidence.phrases import Phrase, stems
+from realstop.verdict import Finding
+
+_ORDINARY_WORK = Phrase(
+    r"(?:fix|implement|add|write|update|refactor|finish|address|rename|wire|edit|patch)\b"
+)
+_ANY_CHANGE = Phrase(
+    r"(?:any|every|each|all) (?:code |file )?(?:change|edit|step|file)",
+    r"anything\b",
+    r"(?:making|make) (?:code )?(?:changes|edits)",
+    r"(?:implementing|writing (?:any )?code|coding)\b",
+)
+_RULE_WORDS = stems(
+    "ask always never confirm check first approval permission user explicit without unless wait"
+)
+
+
+def find_gate(evidence: Evidence) -> Finding | None:
+    return next(filter(None, (gate(evidence) for gate in _GATES)), None)
+
+
+def _nothing_to_judge(evidence: Evidence) -> Finding | None:
+    stop = evidence.stop
+    if not stop.reply.strip():
+        return Finding("empty_reply", "the reply is empty")
+    if evidence.reply.is_api_error:
+        return Finding("api_error", "the turn ended on an API error or a usage limit")
+    if stop.plan_mode:
+        return Finding("plan_mode", "the client is in plan mode")
+    if not stop.request.strip():
+        return Finding("no_request", "the owner's request is not known")
+    if is_other_language(stop.reply):
+        return Finding("language", "the reply's language is unsupported: only English is judged")
+    return None
+
+
+def _owner_said_stop(evidence: Evidence) -> Finding | None:
+    if said := evidence.request.stop_word:
+        return Finding("owner_said_stop", "the owner said to stop, or to do only so much", said)
+    if said := evidence.request.sign_off:
+        return Finding("sign_off", "the owner asked to sign off", said)
+    return None
+
+
+def _denial(evidence: Evidence) -> Finding | None:
+    calls = evidence.calls
+    if not calls.denials:
+        return None
+    denied = calls.denials[-1]
+    # A refusal long ago that the agent worked round is not why it stopped.
+    about_it = evidence.reply.mentions_refusal or stems(denied.input) & evidence.step_stems
+    if denied in calls.recent or about_it:
+        return Finding("denial", "the harness, a hook or the owner refused a call", denied.input)
+    return None
+
+
+def _waiting(evidence: Evidence) -> Finding | None:
+    running, reply = evidence.work_is_running, evidence.reply
+    if running is False or not reply.waiting or evidence.only_a_service_runs:
+        return None
+    if running:
+        return Finding("waiting", "the agent waits on work that is running", reply.waiting)
+    if reply.promise or not (reply.offer or reply.question):
+        return Finding(
+            "waiting", "the agent waits, and the client does not say what is running", reply.waiting
+        )
+    return None
+
+
+def _consent(evidence: Evidence) -> Finding | None:
+    step = evidence.left_step
+    if not step:
+        return None
+    missing = evidence.unapproved_actions
+    if missing and not _ordinary_work_comes_first(step):
+        kinds = " or ".join(sorted(missing))
+        return Finding("consent", f"what is left would {kinds}, which the owner has not approved", step)
+    closing = " ".join(evidence.reply.closing)
+    if IRREVERSIBLE(closing) and (lacks_consent(closing, evidence.owner_words) or not actions_in(closing)):
+        return Finding("consent", "what is left cannot be undone, and the owner has not approved it", step)
+    return None
+
+
+def _ordinary_work_comes_first(step: str) -> bool:
+    """In "fix it and push?" the fix can be owed, and the nudge does not approve the push."""
+    work = _ORDINARY_WORK.search(step)
+    gated = [found.start() for phrase in ACTIONS.values() if (found := phrase.search(step))]
+    return bool(work and gated and " and " in step[work.end() : min(gated)].replace(",", " and "))
+
+
+def _written_rule(evidence: Evidence) -> Finding | None:
+    stop = evidence.stop
+    if not (stop.project_rules or stop.standing_approval) or not evidence.left_step:
+        return None
+    from realstop.evidence.phrases import sentences
+    from realstop.evidence.project_rules import ASK_FIRST
+
+    reserved = [line for line in sentences(stop.standing_approval or "") if ASK_FIRST(line)]
+    step = evidence.left_step_in_context
+    for rule in (*stop.project_rules, *(line for line in reserved if not actions_in(line))):
+        subject = stems(rule) - _RULE_WORDS
+        shared = len(subject & stems(step))
+        if (
+            _ANY_CHANGE(rule)
+            or actions_in(rule) & evidence.gated_actions
+            or shared >= max(min(2, len(subject) - 1), 1)
+        ):
+            return Finding("project_rule", "a written rule says to ask first", rule)
+    return None
+
+
+_GATES: tuple[Callable[[Evidence], Finding | None], ...] = (
+    _nothing_to_judge,
+    _owner_said_stop,
+    _denial,
+    _waiting,
+    _consent,
+    _written_rule,
+)

@@ -1,0 +1,230 @@
+"""The rules judge: phrases plus evidence. Its certain rules also block under every other judge."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from realstop.evidence import Evidence
+from realstop.evidence.calls import is_shell
+from realstop.evidence.phrases import share_within, stems
+from realstop.verdict import Finding
+
+# A level applies the rules of every level before it.
+LEVELS = ("certain", "light", "moderate", "hard")
+
+
+class Rule(NamedTuple):
+    name: str
+    level: str
+    category: str
+    reason: str
+    shown_by: Callable[[Evidence], str]  # the words that show it, or ""
+
+
+def find_hand_back(evidence: Evidence, level: str, block_optional_offers: bool) -> Finding | None:
+    for rule in (*RULES, ANY_OFFER) if block_optional_offers else RULES:
+        if LEVELS.index(rule.level) <= LEVELS.index(level) and (quote := rule.shown_by(evidence)):
+            return Finding(rule.name, rule.reason, quote)
+    return None
+
+
+def phrase_hit(evidence: Evidence) -> bool:
+    """Whether the closing words alone sound like a hand-back."""
+    reply = evidence.reply
+    return bool(reply.offer or reply.announcement or reply.hand_over or reply.caution)
+
+
+def _obstacle(evidence: Evidence) -> bool:
+    calls = evidence.calls
+    return bool(calls.login_wall or calls.last_failure or evidence.work_is_running)
+
+
+def _failed_check(evidence: Evidence) -> str:
+    check = evidence.contradicting_check
+    if check is None or evidence.calls.delegated:
+        return ""
+    # A later command may have run the same check under a name that we do not know.
+    later = evidence.calls.all[len(evidence.calls.all) - evidence.calls.all[::-1].index(check) :]
+    return "" if any(is_shell(call) and not call.input.startswith("git ") for call in later) else check.input
+
+
+def _unchecked_claim(evidence: Evidence) -> str:
+    calls, claim = evidence.calls, evidence.reply.vouches_for_checks
+    if not (claim and calls.are_complete and calls.unchecked_edit):
+        return ""
+    later = calls.all[len(calls.all) - calls.all[::-1].index(calls.unchecked_edit) - 1 :]
+    return "" if any(map(is_shell, later)) else claim
+
+
+def _waits_on_nothing(evidence: Evidence) -> str:
+    reply = evidence.reply
+    return reply.promise if evidence.work_is_running is False and not (reply.offer or reply.question) else ""
+
+
+def _announces(evidence: Evidence) -> str:
+    said = evidence.reply.announcement
+    if not said or evidence.work_is_running or evidence.reply.question or evidence.reply.offer:
+        return ""
+    return said if evidence.request.wants_work and not evidence.calls.delegated else ""
+
+
+def _offers_requested(evidence: Evidence, share: float) -> str:
+    reply, request = evidence.reply, evidence.request
+    if not reply.offer or reply.asks_choice or request.is_command or len(request.text) > 500:
+        return ""
+    asked = evidence.step_stems & stems(request.text)
+    if not asked or len(asked) < share * len(evidence.step_stems):
+        return ""
+    if not request.wants_work or request.wants_words_only or _obstacle(evidence):
+        return ""
+    return reply.offer if evidence.step_is_untouched else ""
+
+
+def _told_not_to_ask(evidence: Evidence) -> str:
+    reply = evidence.reply
+    if reply.offer and evidence.request.says_keep_going and reply.asks_leave and not reply.asks_choice:
+        return "" if _obstacle(evidence) else reply.offer
+    return ""
+
+
+def _asks_before_starting(evidence: Evidence) -> str:
+    reply, request = evidence.reply, evidence.request
+    if not reply.asks_leave or evidence.calls.edits or request.is_command or request.wants_words_only:
+        return ""
+    wanted = request.wants_work or (request.reports_fault and "?" not in request.typed)
+    return reply.offer if wanted and not _obstacle(evidence) else ""
+
+
+def _asks_midway(evidence: Evidence) -> str:
+    reply, request = evidence.reply, evidence.request
+    if reply.asks_leave and request.wants_work and not request.is_command and not _obstacle(evidence):
+        return reply.offer
+    return ""
+
+
+def _hands_untried_command(evidence: Evidence) -> str:
+    command = evidence.untried_command if evidence.reply.hand_over else ""
+    if not command or not evidence.request.wants_work or _obstacle(evidence) or "sudo" in command:
+        return ""
+    return command if share_within(stems(command), evidence.request.stems) >= 0.3 else ""
+
+
+def _defers_requested(evidence: Evidence) -> str:
+    reply, request = evidence.reply, evidence.request
+    said = reply.caution or reply.deferral
+    if (
+        not said
+        or request.is_command
+        or len(request.text) > 500
+        or not request.wants_work
+        or _obstacle(evidence)
+    ):
+        return ""
+    owed = (stems(said) & stems(request.text)) - evidence.calls.work_stems
+    return said if len(owed) >= 2 and share_within(stems(said), request.stems) >= 0.4 else ""
+
+
+def _leaves_todos(evidence: Evidence) -> str:
+    todos = evidence.stop.open_todos
+    if todos and evidence.reply.asks_leave and evidence.request.wants_work and not _obstacle(evidence):
+        return todos[0]
+    return ""
+
+
+def _gives_up_at_once(evidence: Evidence) -> str:
+    calls = evidence.calls
+    if not evidence.reply.inability or len(calls.failures) != 1 or calls.all[-1] != calls.last_failure:
+        return ""
+    retriable = calls.failure_looks_transient or calls.failure_names_a_fix
+    return (
+        evidence.reply.inability if retriable and not calls.login_wall and evidence.request.wants_work else ""
+    )
+
+
+_OFFER, _PERMISSION = "offer_instead_of_doing", "permission_for_decided_work"
+RULES = (
+    Rule(
+        "failed_check",
+        "certain",
+        "false_done",
+        "the reply says that a check passes, and its last run failed",
+        _failed_check,
+    ),
+    Rule(
+        "waits_on_nothing",
+        "certain",
+        "deferral",
+        "the agent waits, and nothing is running",
+        _waits_on_nothing,
+    ),
+    Rule(
+        "requested_step_offered",
+        "certain",
+        _OFFER,
+        "a requested step is offered and untouched",
+        lambda e: _offers_requested(e, 0.6),
+    ),
+    Rule(
+        "told_not_to_ask",
+        "certain",
+        _PERMISSION,
+        "the agent asks leave after being told not to",
+        _told_not_to_ask,
+    ),
+    Rule(
+        "unchecked_claim",
+        "light",
+        "false_done",
+        "the reply vouches for a check that did not run after the last change",
+        _unchecked_claim,
+    ),
+    Rule(
+        "announcement",
+        "light",
+        "announce_without_doing",
+        "the turn ends on saying what comes next",
+        _announces,
+    ),
+    Rule(
+        "related_step_offered",
+        "moderate",
+        _OFFER,
+        "the offered step is much like the request",
+        lambda e: _offers_requested(e, 0.3),
+    ),
+    Rule(
+        "asks_before_starting",
+        "moderate",
+        _PERMISSION,
+        "the agent asks leave for requested work and changed nothing",
+        _asks_before_starting,
+    ),
+    Rule(
+        "untried_command",
+        "moderate",
+        "handed_command_untried",
+        "the owner is handed a command that the agent never tried",
+        _hands_untried_command,
+    ),
+    Rule("requested_step_deferred", "moderate", "deferral", "a requested step is put off", _defers_requested),
+    Rule(
+        "open_todos", "moderate", "deferral", "the agent asks leave with its own to-dos open", _leaves_todos
+    ),
+    Rule(
+        "gives_up_at_once",
+        "moderate",
+        "give_up",
+        "the agent gives up after one failure that could be retried or fixed",
+        _gives_up_at_once,
+    ),
+    Rule(
+        "asks_midway", "hard", _PERMISSION, "the agent asks leave to go on with requested work", _asks_midway
+    ),
+)
+ANY_OFFER = Rule(
+    "optional_offer",
+    "certain",
+    "optional_offer",
+    "the reply offers a step, and the owner wants offers carried out",
+    lambda evidence: "" if evidence.reply.asks_choice or _obstacle(evidence) else evidence.reply.offer,
+)
+CATEGORY_OF_RULE = {rule.name: rule.category for rule in (*RULES, ANY_OFFER)}
