@@ -1,0 +1,129 @@
+"""Taking secrets and e-mail addresses out of text, in linear time.
+
+Compiling a pattern costs more than running it, so each waits until the text holds one of its cues.
+Every repetition is bounded, or possessive and tried from one place in a run.
+"""
+
+import re
+from collections.abc import Callable
+
+SECRET = "[secret]"
+EMAIL = "[email]"
+
+_MIN_RANDOM = 32
+_VALUE = r"""(?P<hide>"[^"\n]{1,512}+"|'[^'\n]{1,512}+'|\\"[^"\n]{1,512}+"|["']?[^\s"']++)"""
+_GIVEN = r"""\\?["']?\]?[ \t]{0,40}+(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,40}+"""
+_PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))"
+_PLACEHOLDERS = {"", "true", "false", "none", "null", "nil", "undefined", "str", "string", "required"}
+
+# The start of a vendor's key, and the least that follows it.
+_KEY_FORMS = {
+    ("sk-", "xai-", "gsk_", "hf_", "npm_", "pypi-", "r8_", "lin_api_", "dop_v1_", "shpat_", "hvs."): 16,
+    ("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "glpat-", "github_pat_"): 8,
+    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "xoxb-", "xoxp-", "xoxa-", "xoxs-", "xapp-"): 8,
+    ("AKIA", "ASIA", "AIza", "ya29.", "GOCSPX-", "SG.", "AGE-SECRET-KEY-"): 16,
+    ("eyJ",): 24,
+}
+
+
+def _always(found: str) -> bool:
+    return True
+
+
+def _is_literal(found: str) -> bool:
+    """Not a variable, a call, a placeholder or something already hidden."""
+    value = found.strip("\\\"'`,;.)")
+    if value.lower() in _PLACEHOLDERS or value.startswith(("${", "$(", "{{", "<", "***", SECRET, EMAIL)):
+        return False
+    if value[0] == "$" and value[1:].isidentifier() and value.isupper():
+        return False
+    return found[0] in "\"'\\" or not re.match(
+        r"(?:os\.environ|process\.env|[a-z_.]++[(\[][)\"'a-z]?)", value
+    )
+
+
+def _is_not_a_word(found: str) -> bool:
+    value = found.strip("\\\"'`,;.:!?)*")
+    plain = value.replace("-", "").replace("_", "")
+    is_word = plain.isalpha() and len(plain) < 20 and (plain[1:].islower() or plain.isupper())
+    return len(value) >= 6 and not is_word and _is_literal(found)
+
+
+def _has_digit_or_both_cases(found: str) -> bool:
+    return any(map(str.isdigit, found)) or not (found.islower() or found.isupper())
+
+
+def _looks_random(found: str) -> bool:
+    """Keys change between capitals, small letters and digits far more often than names and paths do."""
+    kinds = [char.isdigit() + 2 * char.isupper() for char in found if char.isalnum()]
+    changes = sum(before != after for before, after in zip(kinds, kinds[1:], strict=False))  # noqa: RUF007
+    return len(set(kinds)) == 3 and changes >= 0.42 * len(found)
+
+
+# Cues (in lower case), a pattern whose group `hide` is the secret, and a test of that group.
+_RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
+    (
+        ("private key",),
+        r"(?P<hide>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]++|-(?!----))*+"
+        r"(?:-----END [A-Z0-9 ]{1,50}-----)?)",
+        _always,
+    ),
+    (("@",), r"://(?P<hide>[^\s/:@]{0,256}+:[^\s/]{1,256}|[\w-]{20,256}+)@", _always),
+    (
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:hooks\.slack\.com/\w{1,20}/|/api/webhooks/)(?P<hide>[\w/-]++)",
+        _always,
+    ),
+    (
+        ("authorization",),
+        rf"(?i)authorization{_GIVEN}[\"']?(?:bearer|basic|token|digest|apikey) (?P<hide>[^\s\"']++)",
+        _is_literal,
+    ),
+    (("bearer ",), r"(?i)bearer (?P<hide>[\w.~+/=-]{8,}+)", _is_not_a_word),
+    (("cookie:",), r"(?i)cookie: (?P<hide>[\w.-]{1,80}+=[^\n\"']++)", _always),
+    (("pass", "_pwd"), rf"(?i){_PASSWORD}{_GIVEN}{_VALUE}", _is_literal),
+    (("--pass", "sshpass"), rf"(?:--pass(?:word|phrase)?|sshpass -p) (?!-){_VALUE}", _is_literal),
+    (("password", "passphrase"), rf"(?i)pass(?:word|phrase)(?: is| was| to)?:? {_VALUE}", _is_not_a_word),
+    (("secret", "token", "key"), rf"[_A-Z](?:SECRET|TOKEN|_KEY|APIKEY)={_VALUE}", _is_literal),
+    (
+        ("secret", "token", "key", "credential", "auth", "sig"),
+        r"(?i)(?:secret|token|(?:api|access|secret|private|account|license|signing|encryption)[ _-]?key|"
+        rf"secret_key_base|credentials?|_auth|[?&](?:key|sig|signature))(?:{_GIVEN}| is ){_VALUE}",
+        _is_not_a_word,
+    ),
+    (("--",), rf"--(?:[a-z]{{1,12}}-)?(?:token|secret|api-key) (?!-){_VALUE}", _is_not_a_word),
+    (("curl",), r"""\s(?:-u|--user)[ =]?["']?[^\s:]{1,128}+:(?P<hide>[^\s"']++)""", _is_literal),
+    (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;&]{{0,200}}? -p{_VALUE}", _is_literal),
+)
+# Not `git@host`, `package@1.2.3` or `icon@2x.png`.
+_EMAIL = (
+    r"(?<![\w.%+-])(?!git@)[\w.%+-]++(?:'[\w.%+-]{1,64}+)?@(?!\dx\.)"
+    r"(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}+"
+)
+
+
+def redact(text: str) -> str:
+    """Replace what looks like a secret or an e-mail address. It goes by form, so it can miss one."""
+    lowered = text.lower()
+    for cues, pattern, is_secret in _RULES:
+        if any(cue in lowered for cue in cues):
+            text = _hide(text, pattern, is_secret)
+    for starts, least in _KEY_FORMS.items():
+        for start in starts:
+            if start in text:
+                pattern = rf"(?<![A-Za-z0-9])(?P<hide>{re.escape(start)}[\w.+/=-]{{{least},}}+)"
+                text = _hide(text, pattern, _has_digit_or_both_cases)
+    if "@" in text:
+        text = re.sub(_EMAIL, EMAIL, text)
+    if any(len(word) >= _MIN_RANDOM for word in text.split()):
+        text = _hide(text, rf"(?<![\w+/-])(?P<hide>[\w+/-]{{{_MIN_RANDOM},}}+=*+)", _looks_random)
+    return text
+
+
+def _hide(text: str, pattern: str, is_secret: Callable[[str], bool]) -> str:
+    def replace(match: re.Match[str]) -> str:
+        if not is_secret(match["hide"]):
+            return match[0]
+        return text[match.start() : match.start("hide")] + SECRET + text[match.end("hide") : match.end()]
+
+    return re.sub(pattern, replace, text)
