@@ -18,8 +18,8 @@ from realstop.clients.records import Record, as_record, as_records, as_text, bar
 
 # These hold copies of messages, or nothing of the turn.
 BOOKKEEPING = (b'{"type":"api-request', b'{"type":"call-started', b'{"type":"tools-used', b'{"type":"atis-')
-TODO_TOOLS = (b'"TodoWrite"', b'"TaskUpdate"')
 BLOCK_TYPE = re.compile(rb'"type": ?"(?:tool_(use|result)|thinking)"')
+NEEDED_TOOL = re.compile(rb'"(?:TodoWrite|TaskUpdate|AskUserQuestion)"')
 HEAD_BYTES = 600
 SMALL_RESULT_BYTES = 32_000  # the owner's answers and new tasks come in results smaller than this
 
@@ -38,10 +38,6 @@ REFUSALS = (
 class ClaudeConversation(Conversation):
     client = "claude"
 
-    def __init__(self, keep_past: bool = False) -> None:
-        super().__init__(keep_past)
-        self.prompt_id = ""  # of the latest record, whoever prompted
-
     def glance(self, line: bytes) -> int:
         if line.startswith(BOOKKEEPING):
             return NOISE
@@ -52,8 +48,7 @@ class ClaudeConversation(Conversation):
             wanted = b'"user"' in line or b'"queued_command"' in line or b'"hook_additional_context"' in line
             return NEEDED if wanted else NOISE
         if block[1] == b"use":
-            head = line[block.end() : block.end() + 120]
-            return NEEDED_CALL if TODO_TOOLS[0] in head or TODO_TOOLS[1] in head else CALL
+            return NEEDED_CALL if NEEDED_TOOL.search(line, block.start() - 60, block.end() + 80) else CALL
         if block[1] is None:
             return TEXT
         small = len(line) < SMALL_RESULT_BYTES
@@ -137,9 +132,11 @@ class ClaudeConversation(Conversation):
         failed = bool(block.get("is_error"))
         denied = failed and (bool(record.get("toolDenialKind")) or output.startswith(REFUSALS))
 
-        comment = output.partition("the user said:\n")[2] if denied else ""
-        said = [record.get("userFeedback") or comment]
-        if "questions" in details or not details.keys() - {"answers", "annotations"}:
+        key = block.get("tool_use_id")
+        call = next((call for call in reversed(turn.calls) if call.key == key), None)
+
+        said = [record.get("userFeedback") or (output.partition("the user said:\n")[2] if denied else "")]
+        if call and call.tool == "AskUserQuestion":
             said += as_record(details.get("answers")).values()
         if turn.words:
             turn.words += [words for each in said if (words := as_text(each).strip())]
@@ -147,8 +144,6 @@ class ClaudeConversation(Conversation):
         if output.startswith("Task #") and (subject := as_text(task.get("subject"))):
             turn.todos.setdefault(str(task.get("id")), (subject, "pending"))
 
-        key = block.get("tool_use_id")
-        call = next((call for call in reversed(turn.calls) if call.key == key), None)
         if call is None:
             return
         call.finish(_exit_code(output) if failed else 0, output, denied)

@@ -27,19 +27,13 @@ from realstop.clients.records import (
 )
 
 LINE_KINDS = {
-    b"function_call": CALL,
-    b"custom_tool_call": CALL,
-    b"function_call_output": RESULT,
-    b"custom_tool_call_output": RESULT,
-    b"CommandExecution": RESULT,
-    b"FileChange": RESULT,
-    b"AgentMessage": TEXT,
-    b"Plan": TEXT,
-    b"UserMessage": NEEDED,
-    b"HookPrompt": NEEDED,
-    b"task_started": NEEDED,
-    b"turn_aborted": NEEDED,
-    b"turn_context": NEEDED,
+    **dict.fromkeys(b"function_call custom_tool_call".split(), CALL),
+    **dict.fromkeys(
+        b"function_call_output custom_tool_call_output CommandExecution FileChange".split(), RESULT
+    ),
+    **dict.fromkeys(b"AgentMessage agent_message Plan".split(), TEXT),
+    **dict.fromkeys(b"message reasoning Reasoning agent_reasoning compacted additional_tools".split(), NOISE),
+    **dict.fromkeys(b"token_count token_usage_record world_state thread_settings_applied".split(), NOISE),
 }
 INNER_TYPE = re.compile(rb'"type": ?"(?!event_msg|response_item|item_completed)(\w+)"')
 HEAD_BYTES = 600
@@ -61,14 +55,13 @@ class CodexConversation(Conversation):
 
     def __init__(self, keep_past: bool = False) -> None:
         super().__init__(keep_past)
-        self.turn_id = ""
         self.plan_mode = False
         self.prompted = False  # a further message before the next task starts is typed mid-turn
         self.subagent = False
 
     def glance(self, line: bytes) -> int:
         found = INNER_TYPE.search(line, 0, HEAD_BYTES)
-        kind = LINE_KINDS.get(found[1], NOISE) if found else NEEDED
+        kind = LINE_KINDS.get(found[1], NEEDED) if found else NEEDED
         if len(line) < SMALL_LINE_BYTES:
             if kind == CALL and (b"update_plan" in line or b"request_user_input" in line):
                 return NEEDED_CALL
@@ -86,7 +79,7 @@ class CodexConversation(Conversation):
             self.session, self.cwd = as_text(payload.get("id")), as_text(payload.get("cwd"))
             self.subagent = "subagent" in as_record(payload.get("source"))
         elif kind == "task_started":
-            self.turn_id, self.prompted = as_text(payload.get("turn_id")), False
+            self.prompt_id, self.prompted = as_text(payload.get("turn_id")), False
             self.plan_mode = payload.get("collaboration_mode_kind") == "plan"
             self.headless = as_record(payload.get("turn_attribution")).get("turn_trigger") == "exec"
         elif kind == "turn_context":
@@ -97,6 +90,8 @@ class CodexConversation(Conversation):
             self.current().interrupted = True
         elif kind == "item_completed":
             self._read_item(as_record(payload.get("item")), as_text(record.get("timestamp")))
+        elif kind in ("user_message", "agent_message"):  # as Codex 0.120 has them, in owners' histories
+            self._read_item(payload, as_text(record.get("timestamp")))
         elif kind in ("function_call", "custom_tool_call"):
             self._read_call(payload)
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -104,17 +99,16 @@ class CodexConversation(Conversation):
 
     def _read_item(self, item: Record, timestamp: str) -> None:
         kind = item.get("type")
-        if kind == "UserMessage" and not self.subagent:
-            text = "\n\n".join(text_parts(item.get("content"))) or "[Image]"
+        text = "\n\n".join(text_parts(item.get("content") or item.get("text") or item.get("message")))
+        if kind in ("UserMessage", "user_message") and not self.subagent:
             if self.prompted:
-                self.current().words.append(text)
+                self.current().words.append(text or "[Image]")
             else:
-                self.prompt(text, self.turn_id, self.plan_mode)
-            self.prompted = True
-        elif kind in ("AgentMessage", "Plan"):
-            if text := "\n\n".join(text_parts(item.get("content") or item.get("text"))):
-                self.current().texts.clear()  # the reply is the last message, not the commentary before it
-                self.say(text, timestamp)
+                self.prompt(text or "[Image]", self.prompt_id, self.plan_mode)
+            self.prompted = bool(self.prompt_id)
+        elif kind in ("AgentMessage", "agent_message", "Plan") and text:
+            self.current().texts.clear()  # the reply is the last message, not the commentary before it
+            self.say(text, timestamp)
         elif kind == "HookPrompt":
             self.nudge()
         elif kind == "CommandExecution":
@@ -193,7 +187,8 @@ class CodexConversation(Conversation):
     def _finish(self, call: Call, printed: str) -> None:
         turn = self.turn
         result = parse_record(printed) if printed.startswith("{") else _read_header(printed)
-        exit_code = result.get("exit_code") if isinstance(result.get("exit_code"), int) else None
+        code = result.get("exit_code", as_record(result.get("metadata")).get("exit_code"))
+        exit_code = code if isinstance(code, int) else None
         output = as_text(result.get("output", printed))
         running = exit_code is None and "session_id" in result
         can_be_refused = call.tool in (*SHELLS, "apply_patch", "exec") or output.startswith("Script error")
@@ -216,11 +211,11 @@ class CodexConversation(Conversation):
 def _read_header(printed: str) -> Record:
     """A directly called command's result, which is some lines of facts and then its output."""
     header, separator, output = printed.partition("\nOutput:")
-    result: Record = {"output": output} if separator else {}
-    for line in header.splitlines()[:8] if separator else ():
-        number = line.rpartition(" ")[2]
-        if line.startswith(("Process exited with code", "Exit code:")) and number[:4].lstrip("-").isdecimal():
-            result["exit_code"] = parse_record(f'{{"code":{number}}}').get("code")
-        elif line.startswith("Process running with session ID"):
-            result["session_id"] = number
+    if not separator:
+        return {}
+    result: Record = {"output": output}
+    if exited := re.search(r"^(?:Process exited with code|Exit code:) (-?\d{1,12})$", header, re.MULTILINE):
+        result["exit_code"] = int(exited[1])
+    if running := re.search(r"^Process running with session ID (\d+)", header, re.MULTILINE):
+        result["session_id"] = running[1]
     return result

@@ -69,6 +69,7 @@ class Conversation:
         self.earlier: deque[str] = deque(maxlen=MAX_EARLIER_REQUESTS)
         self.past: list[PastTurn] | None = [] if keep_past else None
         self.session = self.cwd = self.version = self.replied_at = ""
+        self.prompt_id = ""  # the client's id for its latest turn, whoever prompted it
         self.headless = False  # the last reply is the whole of what the owner will see
 
     def glance(self, line: bytes) -> int:
