@@ -1,4 +1,4 @@
-"""What each setting may hold. Each reader takes a TOML value, and raises ValueError saying what it must be."""
+"""What each setting may hold. A reader takes a TOML value, or raises ValueError saying what it must be."""
 
 import datetime
 import re
