@@ -7,6 +7,8 @@ Every repetition is bounded, or possessive and tried from one place in a run.
 import re
 from collections.abc import Callable
 
+from realstop.text import CUT
+
 SECRET = "[secret]"
 EMAIL = "[email]"
 
@@ -118,6 +120,18 @@ def redact(text: str) -> str:
     if any(len(word) >= _MIN_RANDOM for word in text.split()):
         text = _hide(text, rf"(?<![\w+/-])(?P<hide>[\w+/-]{{{_MIN_RANDOM},}}+=*+)", _looks_random)
     return text
+
+
+def redact_excerpt(text: str) -> str:
+    """Half a secret has no form to be known by, so the word on each side of a cut goes too."""
+    pieces = text.split(CUT)
+    for at in range(1, len(pieces)):
+        before, after = pieces[at - 1], pieces[at]
+        if before[-1:].strip():
+            pieces[at - 1] = before.removesuffix(before.rsplit(maxsplit=1)[-1])
+        if after[:1].strip():
+            pieces[at] = after.removeprefix(after.split(maxsplit=1)[0])
+    return redact(CUT.join(pieces))
 
 
 def _hide(text: str, pattern: str, is_secret: Callable[[str], bool]) -> str:

@@ -1,0 +1,1 @@
+"""The log of judged stops. `record` and `state` are on the hook's path."""
