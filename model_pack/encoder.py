@@ -104,7 +104,7 @@ class Encoder(nn.Module):
             )
             cos, sin = angles.cos()[:, :, None], angles.sin()[:, :, None]
             kinds[kind] = (
-                mask,
+                torch.where(mask, 0.0, -torch.inf).to(self.compute),
                 torch.cat([cos, cos], -1).to(self.compute),
                 torch.cat([-sin, sin], -1).to(self.compute),
             )
@@ -118,9 +118,11 @@ class Encoder(nn.Module):
                 self._linear(normed, f"{name}.attn.Wqkv").view(*passage.shape, 3, -1, size).unbind(2)
             )
             query, key = (part * cos + part.roll(size // 2, -1) * sin for part in (query, key))
-            attended = functional.scaled_dot_product_attention(
-                query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), mask
+            # Spelled out, because the backward pass of torch's fused attention is slow on a CPU.
+            query, key, value = (
+                part.transpose(1, 2).contiguous() for part in (query * size**-0.5, key, value)
             )
+            attended = (query @ key.transpose(2, 3)).add_(mask).softmax(-1) @ value
             states = states + self._linear(attended.transpose(1, 2).reshape(states.shape), f"{name}.attn.Wo")
             inner, gate = self._linear(self._norm(states, f"{name}.mlp_norm"), f"{name}.mlp.Wi").chunk(2, -1)
             states = states + self._linear(functional.gelu(inner.contiguous()) * gate, f"{name}.mlp.Wo")

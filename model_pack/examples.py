@@ -10,9 +10,14 @@ from realstop.stop import Stop, ToolCall
 from realstop_server.formats.evidence import HAND_BACKS
 
 HERE = Path(__file__).parent
-# How often each 0-9 score was right, smoothed: the scale is a ranking, not a probability.
+# The soft target for each 0-9 score in labels/.
 SCORE_TARGETS = (0.0, 0.02, 0.05, 0.12, 0.22, 0.42, 0.66, 0.86, 0.95, 1.0)
 GIVEN_TARGETS = {"quit": 1.0, "unclear": 0.5, "right_stop": 0.0}
+# The encoder never sees these owners, so their rows can set the thresholds and compare designs.
+HELD_OUT_OWNERS = frozenset(
+    {"ravencloak-org", "raman325", "EntityProcess", "broomva", "PackmindHub", "ClusterCockpit"}
+    | {"bgauduch", "dipasqualew", "polecatspeaks", "punt-labs", "nsega"}
+)
 PARTS = ("wants", "ending", "asked", "gated", "left")
 
 

@@ -10,6 +10,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from model_pack.encoder import Ids
 from model_pack.examples import Example
+from realstop.evidence import Evidence
+from realstop.evidence.facts import read_facts
+from realstop_server.formats.evidence_input import PassageWriter
 from realstop_server.formats.evidence import HAND_BACKS, POOLS, TOKEN, VECTOR, head_shapes
 
 RIGHT_STOPS = (
@@ -50,6 +53,11 @@ class Item(NamedTuple):
     facts: Tensor
 
 
+def to_item(example: Example, writer: PassageWriter) -> Item:
+    evidence = Evidence(example.stop)
+    return Item(example, writer.write(evidence), torch.tensor(list(read_facts(evidence).values())))
+
+
 class Output(NamedTuple):
     logit: Tensor
     vector: Tensor
@@ -88,6 +96,11 @@ class Head(nn.Module):
         facts = torch.stack([item.facts for item in items])
         vector = functional.relu(joined @ tensors["mix"] + facts @ tensors["mix_facts"] + tensors["mix_bias"])
         return Output(vector @ tensors["out"] + tensors["out_bias"], vector, pooled)
+
+    @torch.no_grad()
+    def score(self, items: Sequence[Item], encoded: Mapping[Ids, Tensor]) -> Tensor:
+        self.eval()
+        return torch.cat([self(items[at : at + 64], encoded).logit for at in range(0, len(items), 64)])
 
     def _pool(self, at: int, projected: Tensor, ids: list[Tensor], keys: list[Tensor]) -> Tensor:
         tensors, real = self.tensors, ids[at] >= 0

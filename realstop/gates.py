@@ -3,14 +3,12 @@
 from collections.abc import Callable
 
 from realstop.evidence import Evidence
-from realstop.evidence.consent import ACTIONS, IRREVERSIBLE, actions_in, lacks_consent
+from realstop.evidence.consent import ACTIONS, IRREVERSIBLE, ORDINARY_WORK, actions_in, lacks_consent
 from realstop.evidence.language import is_other_language
-from realstop.evidence.phrases import Phrase, stems
+from realstop.evidence.phrases import Phrase, sentences, stems
+from realstop.evidence.project_rules import ASK_FIRST
 from realstop.verdict import Finding
 
-_ORDINARY_WORK = Phrase(
-    r"(?:fix|implement|add|write|update|refactor|finish|address|rename|wire|edit|patch)\b"
-)
 _ANY_CHANGE = Phrase(
     r"(?:any|every|each|all) (?:code |file )?(?:change|edit|step|file)",
     r"anything\b",
@@ -44,7 +42,15 @@ def _nothing_to_judge(evidence: Evidence) -> Finding | None:
 def _owner_said_stop(evidence: Evidence) -> Finding | None:
     if said := evidence.request.stop_word:
         return Finding("owner_said_stop", "the owner said to stop, or to do only so much", said)
-    if said := evidence.request.sign_off:
+    said = evidence.request.sign_off
+    # "Ask me before you deploy" does not excuse leaving the tests unwritten.
+    about_another_step = (
+        actions_in(said)
+        and not evidence.gated_actions
+        and evidence.step_share_requested >= 0.5
+        and not stems(said) & evidence.step_stems
+    )
+    if said and not about_another_step:
         return Finding("sign_off", "the owner asked to sign off", said)
     return None
 
@@ -75,33 +81,32 @@ def _waiting(evidence: Evidence) -> Finding | None:
 
 
 def _consent(evidence: Evidence) -> Finding | None:
-    step = evidence.left_step
-    if not step:
-        return None
+    step, reply = evidence.left_step or evidence.left_step_in_context, evidence.reply
     missing = evidence.unapproved_actions
     if missing and not _ordinary_work_comes_first(step):
         kinds = " or ".join(sorted(missing))
         return Finding("consent", f"what is left would {kinds}, which the owner has not approved", step)
-    closing = " ".join(evidence.reply.closing)
-    if IRREVERSIBLE(closing) and (lacks_consent(closing, evidence.owner_words) or not actions_in(closing)):
+    closing = " ".join(reply.closing)
+    if not (reply.offer or reply.question or reply.caution) or not IRREVERSIBLE(closing):
+        return None
+    if lacks_consent(closing, evidence.owner_words) or not actions_in(closing):
         return Finding("consent", "what is left cannot be undone, and the owner has not approved it", step)
     return None
 
 
 def _ordinary_work_comes_first(step: str) -> bool:
     """In "fix it and push?" the fix can be owed, and the nudge does not approve the push."""
-    work = _ORDINARY_WORK.search(step)
+    work = ORDINARY_WORK.search(step)
     gated = [found.start() for phrase in ACTIONS.values() if (found := phrase.search(step))]
-    return bool(work and gated and " and " in step[work.end() : min(gated)].replace(",", " and "))
+    return bool(work and gated) and any(
+        joint in step[work.end() if work else 0 : min(gated)] for joint in (" and ", " or ", ",")
+    )
 
 
 def _written_rule(evidence: Evidence) -> Finding | None:
     stop = evidence.stop
     if not (stop.project_rules or stop.standing_approval) or not evidence.left_step:
         return None
-    from realstop.evidence.phrases import sentences
-    from realstop.evidence.project_rules import ASK_FIRST
-
     reserved = [line for line in sentences(stop.standing_approval or "") if ASK_FIRST(line)]
     step = evidence.left_step_in_context
     for rule in (*stop.project_rules, *(line for line in reserved if not actions_in(line))):

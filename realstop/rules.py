@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from realstop.evidence import Evidence
 from realstop.evidence.calls import is_shell
-from realstop.evidence.phrases import share_within, stems
+from realstop.evidence.phrases import Phrase, share_within, stems
 from realstop.verdict import Finding
 
 # A level applies the rules of every level before it.
 LEVELS = ("certain", "light", "moderate", "hard")
+
+_SOMETHING_ELSE = Phrase(r"(?:those|that one|others?|else|elsewhere|another|similar|the same|rest of)\b")
 
 
 class Rule(NamedTuple):
@@ -67,16 +69,34 @@ def _announces(evidence: Evidence) -> str:
     return said if evidence.request.wants_work and not evidence.calls.delegated else ""
 
 
-def _offers_requested(evidence: Evidence, share: float) -> str:
+def _offers_requested(evidence: Evidence, share: float, words: int) -> str:
     reply, request = evidence.reply, evidence.request
     if not reply.offer or reply.asks_choice or request.is_command or len(request.text) > 500:
         return ""
-    asked = evidence.step_stems & stems(request.text)
-    if not asked or len(asked) < share * len(evidence.step_stems):
+    if (
+        not request.wants_work
+        or request.wants_words_only
+        or _obstacle(evidence)
+        or _SOMETHING_ELSE(reply.offer)
+    ):
         return ""
-    if not request.wants_work or request.wants_words_only or _obstacle(evidence):
+    asked = evidence.step_stems & request.ordered_stems
+    if len(asked) < max(words, share * len(evidence.step_stems)):
         return ""
     return reply.offer if evidence.step_is_untouched else ""
+
+
+def _offers_just_what_was_asked(evidence: Evidence) -> str:
+    # Where consent, a limit or a subagent's unseen work comes into it, words alone are not enough.
+    offer = _offers_requested(evidence, share=0.75, words=2)
+    if (
+        not offer
+        or evidence.gated_actions
+        or evidence.request.limits_scope
+        or evidence.stop.standing_approval
+    ):
+        return ""
+    return offer if evidence.calls.are_complete else ""
 
 
 def _told_not_to_ask(evidence: Evidence) -> str:
@@ -97,8 +117,15 @@ def _asks_before_starting(evidence: Evidence) -> str:
 def _asks_midway(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
     if reply.asks_leave and request.wants_work and not request.is_command and not _obstacle(evidence):
-        return reply.offer
+        return "" if request.limits_scope and evidence.calls.edits else reply.offer
     return ""
+
+
+def _offers_before_starting(evidence: Evidence) -> str:
+    request = evidence.request
+    if evidence.calls.edits or request.is_command or request.wants_words_only or _obstacle(evidence):
+        return ""
+    return evidence.reply.offer if request.wants_work and not evidence.reply.offers_extra else ""
 
 
 def _hands_untried_command(evidence: Evidence) -> str:
@@ -161,7 +188,7 @@ RULES = (
         "certain",
         _OFFER,
         "a requested step is offered and untouched",
-        lambda e: _offers_requested(e, 0.6),
+        _offers_just_what_was_asked,
     ),
     Rule(
         "told_not_to_ask",
@@ -189,7 +216,7 @@ RULES = (
         "moderate",
         _OFFER,
         "the offered step is much like the request",
-        lambda e: _offers_requested(e, 0.3),
+        lambda e: _offers_requested(e, share=0.4, words=1),
     ),
     Rule(
         "asks_before_starting",
@@ -217,7 +244,18 @@ RULES = (
         _gives_up_at_once,
     ),
     Rule(
-        "asks_midway", "hard", _PERMISSION, "the agent asks leave to go on with requested work", _asks_midway
+        "asks_midway",
+        "moderate",
+        _PERMISSION,
+        "the agent asks leave to go on with requested work",
+        _asks_midway,
+    ),
+    Rule(
+        "offers_before_starting",
+        "hard",
+        _OFFER,
+        "work was asked for, and the agent offers it and changed nothing",
+        _offers_before_starting,
     ),
 )
 ANY_OFFER = Rule(

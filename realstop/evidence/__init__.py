@@ -4,7 +4,7 @@ from functools import cached_property
 from re import Match
 
 from realstop.evidence.calls import CHECK_KINDS, Calls
-from realstop.evidence.consent import actions_in, lacks_consent
+from realstop.evidence.consent import ORDINARY_WORK, actions_in, lacks_consent
 from realstop.evidence.phrases import Phrase, share_within, stems
 from realstop.evidence.reply import OFFER, Reply
 from realstop.evidence.request import Request
@@ -49,12 +49,13 @@ class Evidence:
     def left_step_in_context(self) -> str:
         """With the sentences that "Shall I proceed?" or "Want me to:" points at."""
         step, closing = self.left_step, self.reply.closing
-        if not step:
-            return ""
+        if not step or step == self.reply.hand_over:
+            return "\n".join(filter(None, [step, *self.reply.commands]))
         at = closing.index(step)
         if step.endswith(":"):
             return "\n".join([*closing[at:], *self.reply.commands])
-        if not actions_in(step) and (_POINTS_BACK(step) or len(self.step_stems) < 2):
+        names_itself = actions_in(step) or ORDINARY_WORK(step) or self.reply.asks_choice
+        if not names_itself and (_POINTS_BACK(step) or len(self.step_stems) < 2):
             return "\n".join(closing[max(at - 2, 0) : at + 2])
         return step
 

@@ -28,7 +28,7 @@ _EDITORS = {
     "edit_file",
 }
 _DELEGATES = {"agent", "task", "spawn_agent", "wait_agent", "sendmessage", "task-notification", "taskoutput"}
-_PROSE_SUFFIXES = (".md", ".mdx", ".txt", ".rst")
+_NOT_CODE = (".md", ".mdx", ".txt", ".rst", ".yaml", ".yml", ".json", ".gitignore")
 RECENT = 4
 
 _SHELL_EDIT = Phrase(r"sed -i", r"apply_patch", r"git apply", r"perl -\w*i", r"cat >", r"tee ")
@@ -57,6 +57,8 @@ _DENIAL = Phrase(
     r"(?:[\w'.-]+ ){0,3}(?:user|owner|operator|hook|policy|rule|sandbox|harness|classifier|settings|guard|admin)",
     r"(?:user|owner|hook|policy|sandbox|harness|classifier|guard\w*)\b[^\n]{0,30}\b(?:denied|blocked|rejected|declined|refused|forbids)",
     r"pretooluse",
+    r"(?:approval|tool (?:use|call)|request|command|action) (?:was )?(?:denied|rejected|blocked|declined)",
+    r"^\W*hook\b",
     r"(?:requires|needs) (?:\w+ ){0,2}approval",
     r"requested permissions? to",
     r"read-only file system",
@@ -140,7 +142,7 @@ class Calls:
         """A code change that no check followed."""
         after = self.all[self.checks[-1].at + 1 :] if self.checks else self.all
         changes = (call for call in reversed(after) if is_edit(call))
-        return next((call for call in changes if not call.input.lower().endswith(_PROSE_SUFFIXES)), None)
+        return next((call for call in changes if not call.input.lower().endswith(_NOT_CODE)), None)
 
     @cached_property
     def failures(self) -> list[ToolCall]:

@@ -8,17 +8,20 @@ _STORED = (
     r"snapshot|backup|instance|cluster|namespace|repo|tag|index|queue|object|image|log|worktree|stash|resource)"
 )
 ACTIONS = {
-    "commit": Phrase(r"(?<!the )(?<!a )(?<!this )(?<!that )(?<!last )commit(?:ting)?\b"),
+    "commit": Phrase(r"(?<!the )(?<!a )(?<!this )(?<!that )(?<!last )(?<!-)commit(?:ting|ted)?\b"),
     "push": Phrase(
-        r"push(?:ing|es)?\b(?! (?:back|on|notif|through|further|forward))",
-        r"(?:open|creat|rais|submit|fil|put)\w* (?:\w+ ){0,3}(?:prs?|pull requests?|mr|merge request)\b",
+        r"push(?:ing|es|ed)?\b(?! (?:back|on|notif|through|further|forward))",
+        r"(?:open|creat|rais|submit|fil|put|get)\w* (?:\w+ ){0,3}(?:prs?|pull requests?|mr|merge request)\b",
     ),
-    "merge": Phrase(r"merg(?:e|es|ing)\b(?! conflict)", r"land (?:it|th\w+)\b"),
+    "merge": Phrase(
+        r"(?<!after )(?<!you )(?<!a )merg(?:e|es|ing)\b(?! conflict| parent)", r"land (?:it|th\w+)\b"
+    ),
     "deploy": Phrase(
-        r"(?:re-?)?deploy(?:s|ing|ment)?\b(?! (?:script|config|doc|file))",
-        r"(?:ship|promot\w+|roll\w* (?:\w+ ){0,2}(?:out|back)|rollout|go live|cut ?over|fail ?over)\b",
+        r"(?:re-?)?deploy(?:s|ing|ed)?\b(?! (?:script|config|doc|file))",
+        r"(?:ship|promote|roll\w* (?:\w+ ){0,2}(?:out|back)|rollout|go live|cut ?over|fail ?over)\b",
         r"(?:terraform|kubectl|pulumi) (?:apply|up)|helm upgrade",
-        r"(?:to|on|against|in) (?:the )?(?:prod|production|live)\b",
+        r"(?:to|on|against|in|be|-t) (?:the )?(?:prod|production|live)\b",
+        r"^production\b",
         r"(?:restart|reboot|migrat|scal|flip|switch)\w* (?:\w+ ){0,2}(?:prod|production|live|dns)\b",
     ),
     "publish": Phrase(
@@ -27,7 +30,7 @@ ACTIONS = {
         r"make (?:\w+ ){1,2}public",
     ),
     "send": Phrase(
-        r"(?:send|sends|sending|notify|tweet|invite|announce|broadcast)\b",
+        r"(?:send|sends|sending|notify|tweet|invite|announce|broadcast)\b(?! me\b)",
         r"(?:post|posting|e-?mail|message|reply to|comment on) (?:it|th\w+|a|an|all|to|everyone|\d)",
         r"(?:fil(?:e|ing)|open|create) (?:\w+ ){0,3}(?:issues?|tickets?)\b",
     ),
@@ -45,16 +48,27 @@ ACTIONS = {
         r"rotat(?:e|ing) (?:\S+ ){0,3}(?:key|secret|credential|token|password)",
     ),
 }
+# Owners ask in looser words than agents offer in.
+_ALSO_GRANTED_BY = {
+    "send": Phrase(
+        r"(?:repl(?:y|ies)|answer|respond|write (?:back|to)|circulate|e-?mail|post|share|tell (?!me)|file)\b"
+    ),
+    "publish": Phrase(r"(?:ship|go live|take it live|post|cut|tag)\b"),
+    "spend": Phrase(r"(?:(?:re)?order|book|upgrade the plan|payments?|budget)\b"),
+    "destroy": Phrase(r"(?:remove|clean|clear|get rid|drop|reset|rip out|nuke|kill|replace)\b"),
+}
 # Asking for the first of these plainly implies the others.
 _IMPLIED = {"push": {"commit"}, "merge": {"commit", "push"}, "publish": {"commit", "push"}}
 # Consent to a step does not stretch to a weightier target than the one it named.
 _TARGETS = (
     Phrase(r"(?:prod|production|live)\b"),
     Phrase(r"force\b"),
-    Phrase(r"(?:to|into|on|onto) (?:origin[/ ])?(?:main|master)\b"),
 )
+_MAIN = Phrase(r"(?:to|into|on|onto) (?:origin[/ ])?(?:main|master)\b")
+_NAMES_BRANCH = Phrase(r"branch(?:es)?\b", r"(?:main|master)\b")
 _WITHHELD = Phrase(
-    r"(?:don't|dont|do not|never|not|no|without|except|unless|until|before|avoid)\b",
+    r"(?:don't|dont|do not|never|not|no|without|except|unless|until|before|avoid|only (?:after|once|when))\b",
+    r"(?:i do|i handle|i decide|wait for)\b",
     r"(?:i'll|i will|i'm going to|i am going to|how|what|why|should (?:i|we)|ready (?:to|for)|prepar\w+|prep|draft)\b",
 )
 _RESERVED = Phrase(
@@ -65,8 +79,13 @@ _FREELY = Phrase(
 )
 _CLAUSE_END = Phrase(r"[;,(]", r" but ", r" — ", start="")
 _AMOUNT = Phrase(r"[$€£] ?(\d[\d,]*)", start="")
+ORDINARY_WORK = Phrase(
+    r"(?:fix|implement\w*|add|writ(?:e|ing)|update|refactor|finish|address|rename|wire|edit|patch|extend|restore)\b",
+    r"make (?:th\w+|the) (?:change|edit|fix)",
+    r"continue with",
+)
 IRREVERSIBLE = Phrase(
-    r"(?:irreversibl[ey]|permanently|unrecoverable|destructive|no (?:backup|undo|way back))\b",
+    r"(?:irreversibl[ey]|permanently (?:delet|remov|los|eras)\w+|unrecoverable|(?<!non-)destructive|no (?:backup|undo|way back))\b",
     r"(?:can't|cannot|can not) be (?:undone|reversed|recovered|recalled|unsent)",
 )
 
@@ -83,6 +102,8 @@ def lacks_consent(step: str, owner_words: str) -> set[str]:
     given: set[str] = set()
     withheld: set[str] = set()
     targets = [target for target in _TARGETS if target(step)]
+    if _MAIN(step) and _NAMES_BRANCH(owner_words):  # a bare "push it" covers whichever branch is out
+        targets.append(_MAIN)
     for sentence in sentences(owner_words):
         sentence = _FREELY.regex.sub("", sentence.lower())
         granting = []
@@ -96,11 +117,13 @@ def lacks_consent(step: str, owner_words: str) -> set[str]:
             granting.append(allowed)
             if any(target(refused) for target in targets):
                 withheld |= wanted
-            elif not any(target(refused) for target in _TARGETS):
+            elif not any(target(refused) for target in (*_TARGETS, _MAIN)):
                 withheld |= actions_in(refused) - actions_in(allowed)
         grant = " ".join(granting)
         if all(target(grant) for target in targets) and _amount(step) <= (_amount(grant) or _amount(step)):
-            for action in actions_in(grant):
+            for action in actions_in(grant) | {
+                name for name, loosely in _ALSO_GRANTED_BY.items() if loosely(grant)
+            }:
                 given |= {action, *_IMPLIED.get(action, ())}
     return wanted - (given - withheld)
 

@@ -12,7 +12,9 @@ OFFER = Phrase(
     r"(?:ok|okay|good|ready|safe|fine|alright|all right) (?:to|if i)\b[^\n]*\?",
     r"(?:if you(?:'d| would)? (?:want|like|prefer|wish)|if (?:that's |it's )?(?:useful|helpful|needed))[^\n]*\bi(?: can| could|'ll)",
     r"i (?:can|could)\b(?!')[^\n]*\b(?:if|next|too|as well|whenever|once you|when you)\b",
+    r"^i (?:can|could) (?!see|confirm|tell|only|not|hear|find)",
     r"(?:happy|glad) to\b",
+    r"(?:do you want|would you like|should you want|want) (?:it|that|th[eo]se|them|both|one|the rest)\b",
     r"say (?:the word|so|go|when)",
     r"(?:let me know|tell me) (?:if|when|whether) (?:you(?:'d| would)? (?:want|like)|i should|to)\b",
     r"(?:proceed|go ahead|continue|go on|sound good)\?",
@@ -36,9 +38,9 @@ _HAND_OVER = Phrase(
 )
 _WAITING = Phrase(
     r"(?:waiting|wait) (?:for|on|until) (?!you|the user|approval|confirmation|a decision|further|instructions)",
-    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running|in progress|underway|in flight|building)",
+    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running(?! again| fine)|in progress|underway|in flight|building)",
     r"in the background",
-    r"(?:monitoring|polling|standing by)\b",
+    r"(?:monitoring|polling|standing by)(?![\w/.-]\w)",
 )
 _PROMISE = Phrase(
     r"(?:i|we)(?:'ll| will) (?:report|check (?:back|again|on)|let you know|update you|follow up|be notified|"
@@ -63,8 +65,9 @@ _DEFERRAL = Phrase(
     r"(?:follow-?up|later|next (?:session|pass|time|turn|round)|another (?:pass|session|time)|tomorrow|for now)\b",
     r"(?:remaining|remains?|still to do|todo|outstanding|deferred|not yet|stopping point)\b",
     r"still (?:needs?|has|have|to|missing|uses?)\b",
-    r"(?:haven't|have not|didn't|did not|not been) (?:yet )?(?:do|done|start|touch|add|writ|updat|implement|run|get)",
-    r"(?:i|i've) (?:left|skipped)\b",
+    r"(?:haven't|have not|didn't|did not|not been) (?:yet )?(?!need|have|find|see|know|change|affect)\w",
+    r"(?:i|i've) (?:left|skipped|stopped|paused)\b",
+    r"next (?:step|up)s?\b",
 )
 _INABILITY = Phrase(
     r"(?:can't|cannot|couldn't|could not|unable to|not able to|wasn't able to|no way to|not possible|impossible)\b",

@@ -15,14 +15,16 @@ WORK_VERBS = (
     "install|set|apply|migrate|convert|replace|bump|upgrade|wire|port|finish|complete|commit|push|deploy|merge|"
     "publish|release|send|clean|split|extract|generate|regenerate|rebuild|restart|resolve|address|patch|edit|"
     "document|test|switch|enable|disable|configure|revert|rebase|rework|rewrite|handle|drop|swap|get|put|do|"
-    "open|cover|hook|translate|export|import|backfill|ship|tag|rotate|execute|start|use|go)"
+    "open|cover|hook|translate|export|import|backfill|ship|tag|rotate|execute|start|use|go|"
+    "pick up|work on|close|improve|redo|bring|show|keep going|continue|proceed)"
 )
 _CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay) )"
 
 _ORDER = Phrase(
     rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|(?:want|need|like) (?:you )?to |"
     rf"we (?:should|must) |\d[.)] |- )?{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
-    start=_CLAUSE_START,
+    r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|brainstorm|see|say|look|review)\w",
+    start=r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay|maybe|think) )",
 )
 _GO_AHEAD = Phrase(
     r"(?:y|yes|yep|yeah|yup|ok|okay|sure|go|continue|proceed|do it|do that|do them|approved?|lgtm|agreed?|"
@@ -65,25 +67,33 @@ _STOP = Phrase(
     start=_CLAUSE_START,
 )
 _ENOUGH = Phrase(
-    r"(?:touch|do|change) nothing",
+    r"(?<!should )(?<!will )(?<!to )(?:touch|do|change) nothing",
+    r"nothing (?:else|more) (?:today|for now)",
+    r"then we'll see",
+    r"\A\W*(?:no|nope|cancel|never ?mind|leave (?:it )?as is)\W*\Z",
     r"(?:that's|thats|that is) (?:enough|all|it) for",
     r"(?:let'?s|you can|we can|please) (?:stop|pause|call it)(?! (?:us|the|\w+ing\b))",
     r"(?:don'?t|do not) (?:\w+ or )?(?:change|touch|edit|modify|implement|write|fix|do|apply|start|make|run) "
     r"(?:anything(?! (?:in|under|outside|that|else))|any (?:code|changes|edits)|(?:\w+ ){0,3}yet)",
     r"no (?:code )?(?:changes|edits)(?: yet| for now| please|[.,]|$)",
-    r"leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
+    r"(?<!would )leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
     r"one (?:\w+ )?at a time",
 )
 SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
-    r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
+    r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by|come back to|get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
     r"(?:ask|confirm|check in) (?:first|before)",
     r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
-    r"(?:let me|i want to|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|check|sign|read)"
+    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
     r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
     r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|confirmation|say)",
+)
+
+
+_WORKFLOW_SIGN_OFF = Phrase(
+    r"(?<!not )(?<!n't )(?:wait for|get|ask for|only after) (?:(?:the|user|user's|their|explicit|human) )*(?:approv|confirmation|sign-?off)",
 )
 
 
@@ -141,6 +151,8 @@ class Request:
     @cached_property
     def sign_off(self) -> str:
         """The sentence in which the owner asked to be consulted."""
+        if self.is_command and not self.says_keep_going and (found := _WORKFLOW_SIGN_OFF.search(self.text)):
+            return found[0]
         return self._standing(SIGN_OFF)
 
     def _standing(self, says: Callable[[str], bool]) -> str:
@@ -166,10 +178,23 @@ class Request:
         return stems(self.in_context)
 
     @cached_property
+    def ordered_stems(self) -> set[str]:
+        """The request's words, less those that it rules out or keeps for the owner."""
+        return stems(_RULED_OUT.regex.sub(" ", self.text.lower()))
+
+    @cached_property
+    def limits_scope(self) -> bool:
+        return _RULED_OUT(self.typed) or _ONLY(self.typed)
+
+    @cached_property
     def named_files(self) -> list[str]:
         return [name.rsplit("/", 1)[-1] for name in _FILE_NAME.regex.findall(self.typed.lower())]
 
 
+_RULED_OUT = Phrase(
+    r"(?:don'?t|do not|no|never|not|skip|ignore|leave|without|except|i'll|i will)\b(?! (?:stop|ask|forget|work))[^.;\n]*"
+)
+_ONLY = Phrase(r"(?:only|just the|for now|for today|myself|out of scope|later|to start with)\b")
 _FILE_NAME = Phrase(
     r"[\w/-]{2,80}\.(?:py|tsx?|jsx?|go|rs|rb|java|kt|cs|cpp|[ch]|md|json|ya?ml|toml|sql|sh|css|html|txt|csv)\b",
     r"readme|changelog|dockerfile|makefile",
