@@ -13,6 +13,7 @@ from realstop_server.backends import FULL_PRECISION, default_backend, open_backe
 from realstop_server.encoder_config import EncoderConfig
 from realstop_server.formats import Encode, Reading, StopReader
 from realstop_server.formats.decisiontune import SHORTEST_REPLY, DecisionTuneReader, OptionScorer
+from realstop_server.formats.evidence import EvidenceReader
 from realstop_server.installed import InstalledPack, verify_pack
 from realstop_server.json_files import read_json
 from realstop_server.manifest import FileName
@@ -183,8 +184,6 @@ class _Parts:
         path = self._path("head.safetensors")
         head = read_tensors(path)
         if self.settings and self.settings.question is None:
-            from realstop_server.formats.evidence import EvidenceReader
-
             try:
                 return None, EvidenceReader(tokenizer, head)
             except KeyError as error:

@@ -13,6 +13,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from realstop_server.formats.evidence import random_head
 from realstop_server.manifest import describe_folder
 from realstop_server.packs import install_pack
 
@@ -93,8 +94,6 @@ def write_tiny_pack(folder, name="evidence", seed=0, thresholds=None):
     encoder = random_encoder(rng)
     documents = {"config.json": CONFIG}
     if name == "evidence":
-        from realstop_server.formats.evidence import random_head
-
         encoder = {key: tensor.astype(ml_dtypes.bfloat16) for key, tensor in encoder.items()}
         head = random_head(HIDDEN, seed)
         save_file(random_adapter(rng), folder / "adapter.safetensors")
