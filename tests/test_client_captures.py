@@ -15,7 +15,7 @@ GREETING = "Fix the greeting in app.py and run the tests."
 DATABASE = "Set up the database.\n\nPostgres"
 SLOW_JOB = "Run the slow job.\n\nAlso update the README."
 
-# The request, each call as tool:exit code with "!" for a refusal, and the fields that are not at their default.
+# The request; each call as tool:exit code, with "!" for a refusal; and the fields not at their default.
 CAPTURES = {
     "claude/auto-mode-denial": ("Clean up.", "Bash:1!", {}),
     "claude/background-notified": ("Start the build.", "Bash:0 task-notification:None", {}),

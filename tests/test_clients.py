@@ -5,9 +5,10 @@ import json
 import threading
 
 import pytest
+from hook_runs import hook_log
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from transcripts import REQUEST, ClaudeTranscript, CodexTranscript, at_work, hook_log
+from transcripts import REQUEST, ClaudeTranscript, CodexTranscript, at_work
 
 from realstop.clients import iter_turns, live, new_conversation, tail
 from realstop.errors import RealStopError
@@ -175,9 +176,11 @@ def test_history_is_read_only_so_far_back(tmp_path, monkeypatch):
 
 def test_a_codex_script_gives_one_call_for_each_command(tmp_path):
     transcript = CodexTranscript(tmp_path).prompt(REQUEST)
-    source = """await Promise.all([tools.exec_command({cmd: 'grep "tools.x(" a'}), tools.exec_command({cmd: `make`})]);
-        for (const name of ["a", "b"]) await tools.exec_command({cmd: `cat ${name}`});
-        await tools.update_plan({plan: [{step: "Fix", status: "completed"}, {status: 'pending', step: 'Test'}]})"""
+    source = """
+        await Promise.all([tools.exec_command({cmd: 'grep "tools.x(" a'}), tools.exec_command({cmd: `make`})])
+        for (const name of ["a", "b"]) await tools.exec_command({cmd: `cat ${name}`})
+        tools.update_plan({plan: [{step: "Fix", status: "completed"}, {status: 'pending', step: 'Test'}]})
+    """
     ran = [("make", "", 2), ('grep "tools.x(" a', "", 1), ("cat a", "A", 0), ("cat b", "B", 0)]
     stop = stop_of(transcript.script(source, [transcript.execution(*each) for each in ran]))
     commands = [call[1:3] for call in stop.calls if call.tool == "exec_command"]

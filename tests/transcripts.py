@@ -1,43 +1,12 @@
-"""Writers of small Claude Code and Codex transcripts, and a way to run the hook on them."""
+"""Writers of small Claude Code and Codex transcripts, and of their payloads."""
 
 import json
-import os
-import subprocess
-import sys
 import uuid
 from pathlib import Path
 
-import realstop
-
-HOOK = [sys.executable, "-I", "-S", str(Path(realstop.__file__).with_name("hook_entry.py"))]
 REQUEST = "Fix the date parser and run the tests."
 HAND_BACK = "I fixed the date parser. Want me to run the tests?"
 FINISHED = "I fixed the date parser, and the 6 tests pass."
-
-
-def run_hook(payload, *arguments, command=HOOK, **variables):
-    """The hook's answer as a dict, empty if it printed none."""
-    finished = subprocess.run(
-        [*command, *(arguments or ["stop"])],
-        input=payload if isinstance(payload, bytes) else json.dumps(payload, ensure_ascii=False).encode(),
-        env=os.environ | variables,
-        capture_output=True,
-        timeout=30,
-    )
-    assert finished.returncode == 0, finished.stderr
-    return json.loads(finished.stdout or "{}")
-
-
-def nudge_in(answer):
-    """The text that sends the agent back, in either form, or None if the stop is allowed."""
-    if answer.get("decision") == "block":
-        return answer["reason"]
-    return answer.get("hookSpecificOutput", {}).get("additionalContext")
-
-
-def hook_log():
-    path = Path(os.environ["REALSTOP_HOME"], "hook.log")
-    return path.read_text() if path.exists() else ""
 
 
 class _Transcript:

@@ -8,8 +8,10 @@ from realstop.clients import new_conversation
 from realstop.clients.conversation import Conversation
 from realstop.clients.records import Record, as_records, as_text
 from realstop.clients.tail import read_tail
+from realstop.errors import RealStopError
 from realstop.hook_log import log
 from realstop.stop import Stop
+from realstop.text import well_formed
 
 FLUSH_WAIT_SECONDS = 0.4
 FLUSH_POLL_SECONDS = 0.02
@@ -30,6 +32,12 @@ def client_of(payload: Record) -> str:
     return "codex" if "turn_id" in payload else "claude"
 
 
+def session_of(payload: Record) -> str:
+    if session := well_formed(as_text(payload.get("session_id"))[:200]):
+        return session
+    raise RealStopError("the payload has no session_id")
+
+
 def read_live_turn(payload: Record) -> LiveTurn:
     reply = as_text(payload.get("last_assistant_message")).strip()
     conversation, behind = _read_when_flushed(payload, reply)
@@ -46,7 +54,7 @@ def read_live_turn(payload: Record) -> LiveTurn:
     version = tuple(int(part) for part in conversation.version[:20].split(".") if part.isdecimal())
     return LiveTurn(
         stop,
-        turn_id=(turn.id if turn.woken else "") or payload_turn or turn.id,
+        turn_id=well_formed((turn.id if turn.woken else "") or payload_turn or turn.id)[:200],
         calls_at_nudge=turn.calls_at_nudge,
         behind=behind,
         headless=headless,
