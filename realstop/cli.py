@@ -1,6 +1,7 @@
 """The command group, and the one place where expected failures become messages."""
 
 import importlib
+import os
 import sqlite3
 from typing import Any
 
@@ -12,7 +13,7 @@ from realstop.text import printable
 
 # Command name -> module in realstop.commands, which holds a click command of that name.
 COMMANDS = {
-    "approve": "controls",
+    "approve": "approve",
     "ask": "ask",
     "check": "check",
     "completion": "completion",
@@ -20,7 +21,7 @@ COMMANDS = {
     "done": "done",
     "eval": "evaluate",
     "hook": "hook",
-    "judge": "controls",
+    "judge": "judge",
     "learn": "learn",
     "mcp": "mcp",
     "mode": "controls",
@@ -63,3 +64,5 @@ class LazyGroup(click.Group):
 @click.version_option(__version__, prog_name="realstop")
 def cli() -> None:
     """Send a coding agent back to work when it hands back what it could have done."""
+    if os.environ.get("NO_COLOR"):  # rich heeds it unasked, and click does not
+        click.get_current_context().color = False

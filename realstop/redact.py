@@ -6,6 +6,7 @@ Every repetition is bounded, or possessive and tried from one place in a run.
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from realstop.text import CUT
 
@@ -39,9 +40,9 @@ def _is_literal(found: str) -> bool:
         return False
     if value[0] == "$" and value[1:].isidentifier() and value.isupper():
         return False
-    return found[0] in "\"'\\" or not re.match(
-        r"(?:os\.environ|process\.env|[a-z_.]++[(\[][)\"'a-z]?)", value
-    )
+    if found.startswith(("os.environ", "process.env")):
+        return False
+    return "(" not in found or not re.fullmatch(r"[A-Za-z_.]++\((?:[\w.]*+[),;]++)?", found)
 
 
 def _is_not_a_word(found: str) -> bool:
@@ -51,14 +52,19 @@ def _is_not_a_word(found: str) -> bool:
     return len(value) >= 6 and not is_word and _is_literal(found)
 
 
-def _has_digit_or_both_cases(found: str) -> bool:
-    return any(map(str.isdigit, found)) or not (found.islower() or found.isupper())
+def _is_quoted_or_not_a_word(found: str) -> bool:
+    return _is_literal(found) if found[0] in "\"'\\" else _is_not_a_word(found)
+
+
+def _is_not_joined_words(found: str) -> bool:
+    words = found.replace("-", " ").replace("_", " ").split()
+    return not all(word.isalpha() and len(word) < 14 for word in words)
 
 
 def _looks_random(found: str) -> bool:
     """Keys change between capitals, small letters and digits far more often than names and paths do."""
     kinds = [char.isdigit() + 2 * char.isupper() for char in found if char.isalnum()]
-    changes = sum(before != after for before, after in zip(kinds, kinds[1:], strict=False))  # noqa: RUF007
+    changes = sum(before != after for before, after in pairwise(kinds))
     return len(set(kinds)) == 3 and changes >= 0.42 * len(found)
 
 
@@ -86,12 +92,13 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
     (("pass", "_pwd"), rf"(?i){_PASSWORD}{_GIVEN}{_VALUE}", _is_literal),
     (("--pass", "sshpass"), rf"(?:--pass(?:word|phrase)?|sshpass -p) (?!-){_VALUE}", _is_literal),
     (("password", "passphrase"), rf"(?i)pass(?:word|phrase)(?: is| was| to)?:? {_VALUE}", _is_not_a_word),
-    (("secret", "token", "key"), rf"[_A-Z](?:SECRET|TOKEN|_KEY|APIKEY)={_VALUE}", _is_literal),
+    (("secret", "token", "key"), rf"(?:SECRET|TOKEN|_KEY|APIKEY)={_VALUE}", _is_literal),
     (
         ("secret", "token", "key", "credential", "auth", "sig"),
         r"(?i)(?:secret|token|(?:api|access|secret|private|account|license|signing|encryption)[ _-]?key|"
-        rf"secret_key_base|credentials?|_auth|[?&](?:key|sig|signature))(?:{_GIVEN}| is ){_VALUE}",
-        _is_not_a_word,
+        rf"secret_key_base|credentials?|_auth|authorization|[?&](?:key|sig|signature))"
+        rf"(?:{_GIVEN}| is )(?![\"']?(?:bearer|basic) ){_VALUE}",
+        _is_quoted_or_not_a_word,
     ),
     (("--",), rf"--(?:[a-z]{{1,12}}-)?(?:token|secret|api-key) (?!-){_VALUE}", _is_not_a_word),
     (("curl",), r"""\s(?:-u|--user)[ =]?["']?[^\s:]{1,128}+:(?P<hide>[^\s"']++)""", _is_literal),
@@ -114,7 +121,7 @@ def redact(text: str) -> str:
         for start in starts:
             if start in text:
                 pattern = rf"(?<![A-Za-z0-9])(?P<hide>{re.escape(start)}[\w.+/=-]{{{least},}}+)"
-                text = _hide(text, pattern, _has_digit_or_both_cases)
+                text = _hide(text, pattern, _is_not_joined_words)
     if "@" in text:
         text = re.sub(_EMAIL, EMAIL, text)
     if any(len(word) >= _MIN_RANDOM for word in text.split()):
