@@ -32,6 +32,7 @@ CREATE INDEX receipts_marked ON receipts (marked_at) WHERE mark IS NOT NULL;
 CREATE TABLE receipt_texts (
     receipt INTEGER PRIMARY KEY,
     time REAL NOT NULL,
+    padding BLOB,  -- zeros, which push the text onto pages of its own: see receipts/record.py
     request TEXT NOT NULL,
     reply TEXT NOT NULL,
     quote TEXT NOT NULL,

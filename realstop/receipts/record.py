@@ -54,22 +54,26 @@ def record(
         "state_digest": digest(row),
         "redacted": kept != judged,
     }
-    text = {
-        "time": now,
+    texts = {
         "request": row.pop("request"),
         "reply": row.pop("reply"),
         "quote": verdict.quote if kept == judged else redact_quote(verdict.quote, kept),
         "context": json.dumps(row, ensure_ascii=False, separators=(",", ":")),
     }
+    inside_callers = database.in_transaction
     try:
         database.execute("SAVEPOINT receipt")
         receipt_id = _insert(database, "receipts", receipt)
         if settings.store_text:
-            _insert(database, "receipt_texts", {"receipt": receipt_id, **text})
+            place = {"receipt": receipt_id, "time": now, "padding": _padding(database, texts)}
+            _insert(database, "receipt_texts", {**place, **texts})
         expire_text(database, settings, EXPIRED_PER_STOP)
         database.execute("RELEASE receipt")
     except sqlite3.Error as error:
-        database.rollback()
+        if inside_callers and database.in_transaction:  # a full disk may have ended it already
+            database.execute("ROLLBACK TO receipt")
+        else:
+            database.rollback()
         log_error("kept no receipt", error)
         return None
     return receipt_id
@@ -96,6 +100,17 @@ def expire_text(database: sqlite3.Connection, settings: Settings, at_most: int) 
         "(SELECT receipt FROM receipt_texts WHERE time < ? ORDER BY time LIMIT ?)",
         (time.time() - settings.text_retention_days * DAY_SECONDS, at_most),
     ).rowcount
+
+
+def _padding(database: sqlite3.Connection, texts: dict[str, str]) -> bytes:
+    """As many zeros as put all of the text on overflow pages, which never move and are wiped when freed.
+
+    SQLite moves the rest of a row about as its neighbours go, and leaves copies that `secure_delete` misses.
+    It fills overflow pages whole from the row's end, if that leaves the leaf an eighth of a page or more.
+    """
+    page: int = database.execute("PRAGMA page_size").fetchone()[0]
+    size = sum(len(text.encode()) for text in texts.values())
+    return bytes(page // 8 + -size % (page - 4))
 
 
 def _insert(database: sqlite3.Connection, table: str, values: dict[str, object]) -> int:

@@ -1,13 +1,18 @@
 """The form in which a turn is kept: bounded, redacted, and known by its digest."""
 
-import hashlib
 import json
+import sys
 from typing import Any
 
 from realstop.evidence.phrases import plain
 from realstop.redact import redact_excerpt
 from realstop.stop import Stop
 from realstop.text import CUT
+
+try:  # Python's own, where it is built in: hashlib loads OpenSSL, which would cost every hook 4 ms
+    sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256
 
 
 def redact_stop(stop: Stop) -> Stop:
@@ -48,4 +53,4 @@ def canonical(value: Any) -> bytes:
 
 
 def digest(value: Any) -> str:
-    return f"sha256:{hashlib.sha256(canonical(value)).hexdigest()}"
+    return f"sha256:{sha256(canonical(value)).hexdigest()}"
