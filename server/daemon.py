@@ -1,0 +1,69 @@
+"""The server's life: take the home's lock and the port, load the pack, say where we are, and serve."""
+
+import secrets
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from realstop.files import write_atomically
+from realstop.home import home_path
+from realstop.server_link import ServerInfo
+from realstop.server_lock import listen, sole_server
+from realstop.server_record import RECORD_FILE, ServerRecord
+from realstop_server.model import load_model
+from realstop_server.scoring import PackJudge
+from realstop_server.worker import Worker
+
+SHUTDOWN_SECONDS = 3
+
+
+def serve(pack: str, backend: str | None, port: int, on_ready: Callable[[ServerInfo], None]) -> None:
+    """Serve until a signal or `POST /shutdown`. Whoever connects while the pack loads is kept waiting."""
+    for ending in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it has shut down
+        signal.signal(ending, lambda *_: sys.exit(0))
+    with sole_server(), listen(port) as listener, closing(Worker("stops")) as worker:
+        record_file = Path(home_path(RECORD_FILE))
+        record_file.unlink(missing_ok=True)
+        try:
+            _run(pack, backend, listener, worker, on_ready)
+        finally:
+            record_file.unlink(missing_ok=True)
+
+
+def _run(
+    pack: str,
+    backend: str | None,
+    listener: socket.socket,
+    worker: Worker,
+    on_ready: Callable[[ServerInfo], None],
+) -> None:
+    loading = worker.submit(lambda: PackJudge(load_model(pack, backend)))
+
+    # Imported while the other thread hashes the pack and compiles it.
+    import uvicorn
+
+    from realstop_server.app import create_app
+    from realstop_server.context import Context
+    from realstop_server.routes.control import describe
+
+    def shut_down() -> None:
+        server.should_exit = True
+
+    record = ServerRecord(listener.getsockname()[1], secrets.token_hex(32), secrets.token_hex(32))
+    context = Context(loading.result(), worker, record, shut_down)
+    config = uvicorn.Config(
+        create_app(context),
+        lifespan="off",
+        ws="none",
+        log_level="error",
+        access_log=False,  # a query may hold a search for a turn's text
+        proxy_headers=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    write_atomically(home_path(RECORD_FILE), record.to_bytes())
+    on_ready(describe(context))
+    server.run([listener])

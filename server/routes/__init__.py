@@ -1,0 +1,1 @@
+"""One router a file. `realstop_server.app.ROUTERS` lists them."""
