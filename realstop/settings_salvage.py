@@ -24,6 +24,8 @@ _WHEN_UNKNOWN: dict[str, Any] = {
 }
 _KEY_NAMES = re.compile(r"key|token|secret|password", re.IGNORECASE)
 
+Entries = list[tuple[str, Any]]
+
 
 def unreadable(path: str, error: Exception) -> tuple[dict[str, Any], tuple[str, ...]]:
     cause = error.strerror if isinstance(error, OSError) else error
@@ -33,30 +35,32 @@ def unreadable(path: str, error: Exception) -> tuple[dict[str, Any], tuple[str, 
 
 
 def salvage(text: str, path: str, allowed: tuple[str, ...]) -> tuple[dict[str, Any], list[str]]:
-    problems = []
+    problems: list[str] = []
+    doubtful: Entries = []
     try:
         entries = list(tomllib.loads(text).items())
     except (ValueError, RecursionError) as error:
         problems.append(_syntax_problem(text, error))
-        entries = _entries_by_line(text)
-    parsed = not problems
+        entries, doubtful = _entries_by_line(text)
 
     values: dict[str, Any] = {}
     for key, value in entries:
-        if key in allowed:
-            try:
-                value = READERS[key](value)
-            except ValueError as error:
-                problems.append(f"`{key}` {error}.{_did_you_mean(value, CHOICES.get(key, ()))}")
-                _keep_if_gentler(values, key, _guess(key, value))
-            else:
-                values[key] = _gentler(key, values[key], value) if key in values else value
-            continue
-        if parsed or _nearest(key, READERS):
+        if key not in allowed:
             problems.append(_key_problem(key, value, allowed))
-        for inner_key, inner in value.items() if isinstance(value, dict) else [(key, value)]:
-            if key not in READERS and (meant := _nearest(inner_key, allowed)):
-                _keep_if_gentler(values, meant, _guess(meant, inner))
+            doubtful += value.items() if isinstance(value, dict) else [(key, value)]
+            continue
+        try:
+            value = READERS[key](value)
+            values[key] = _gentler(key, values.get(key, value), value)  # a key may be given twice
+        except ValueError as error:
+            problems.append(f"`{key}` {error}.{_did_you_mean(value, CHOICES.get(key, ()))}")
+            doubtful.append((key, value))
+    for key, value in doubtful:
+        meant = _nearest(key, READERS)
+        if meant in allowed and (meant == "pause" or meant in _WHEN_UNKNOWN):
+            otherwise = values.get(meant, getattr(Settings(), meant))
+            if (gentler := _gentler(meant, otherwise, _guess(meant, value))) != otherwise:
+                values[meant] = gentler
 
     if len(problems) > MAX_PROBLEMS:
         problems[MAX_PROBLEMS:] = [f"and {len(problems) - MAX_PROBLEMS} more problems."]
@@ -73,15 +77,17 @@ def _syntax_problem(text: str, error: Exception) -> str:
     return f"not valid TOML: {one_line(str(error), 120)}.{hint}"
 
 
-def _entries_by_line(text: str) -> list[tuple[str, Any]]:
-    entries: list[tuple[str, Any]] = []
+def _entries_by_line(text: str) -> tuple[Entries, Entries]:
+    """Those of the lines that are TOML by themselves, and a loose reading of the others."""
+    entries: Entries = []
+    doubtful: Entries = []
     for line in text.splitlines():
         try:
             entries += tomllib.loads(line).items()
         except (ValueError, RecursionError):
             if loose := re.match(r"\s*([\w-]++)[\s=:\"'“”‘’]*+([^\s#\"'“”‘’]*)", line):
-                entries.append((loose[1], loose[2]))
-    return entries
+                doubtful.append((loose[1], loose[2]))
+    return entries, doubtful
 
 
 def _key_problem(key: str, value: Any, allowed: tuple[str, ...]) -> str:
@@ -117,13 +123,6 @@ def _guess(key: str, value: Any) -> Any:
     if key == "pause":
         return 0.0 if str(value).lower() in ("false", "no", "off", "0") else FOR_EVER
     return _nearest(value, CHOICES.get(key, ())) or _WHEN_UNKNOWN.get(key)
-
-
-def _keep_if_gentler(values: dict[str, Any], key: str, guess: Any) -> None:
-    if key == "pause" or key in _WHEN_UNKNOWN:
-        default = Settings._field_defaults[key]
-        if (gentler := _gentler(key, values.get(key, default), guess)) != default:
-            values[key] = gentler
 
 
 def _gentler(key: str, first: Any, second: Any) -> Any:

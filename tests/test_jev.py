@@ -8,7 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from click.testing import CliRunner
+from hook_runs import receipts, run_hook
 from jevcompat import mock
+from transcripts import ClaudeTranscript, at_work
 
 from realstop.cli import cli
 from realstop.commands.judge import EXAMPLE
@@ -261,3 +263,20 @@ def test_show_prints_the_bytes_that_are_sent_and_sends_nothing(tmp_path):
     assert f"POST {url}/v1/systemone" in shown.stderr
     assert "planned: nothing would be sent" in shown.stderr
     assert KEY not in shown.output
+
+
+@pytest.mark.parametrize(
+    ("respond", "judge", "outcome"),
+    [(answering(noul(0.99)), "jev", "blocked"), (answering("", 529), "rules", "allowed")],
+    ids=["answer", "failure"],
+)
+def test_the_hook_asks_the_chosen_service_and_falls_back_to_the_rules(tmp_path, respond, judge, outcome):
+    payload = at_work(ClaudeTranscript, tmp_path).stop(
+        "The parser had the month wrong; I told dev@example.com."
+    )
+    with scripted(respond) as (url, requests):
+        update_settings(judge="jev", jev_url=url)
+        run_hook(payload)
+    [(_, _, body)] = requests
+    assert b"I told [email]" in body
+    assert [(receipt.judge, receipt.outcome) for receipt in receipts()] == [(judge, outcome)]

@@ -104,6 +104,8 @@ def test_a_problem_is_named_and_leaves_the_hook_with_the_rules(line, words):
         ('mode = "blokc"', "mode", "block"),
         ("this is not toml", "mode", "block"),
         ('strenght = "hard"', "strength", "moderate"),
+        ("strength = hard", "strength", "moderate"),
+        ('strength = "hard"\nport = = 1', "strength", "hard"),
         ('strenght = "light"', "strength", "light"),
         ("block_optional_offer = true", "block_optional_offers", False),
         ("store_txet = false", "store_text", False),
@@ -174,6 +176,13 @@ def test_a_repository_may_pause_and_soften(repository):
     update_settings(block_optional_offers=True)
     expected = Settings(pause=float("inf"), mode="shadow", strength="light", softened_by=str(file))
     assert load_settings(str(repository / "src")) == expected
+
+
+def test_a_repositorys_typo_does_not_lower_what_it_did_not_mean_to(repository):
+    update_settings(strength="hard")
+    (repository / ".realstop.toml").write_text('strenght = "hard"')
+    loaded = load_settings(str(repository))
+    assert (loaded.judge, loaded.strength, loaded.softened_by) == ("local", "hard", None)
 
 
 def test_a_repository_may_not_harden_or_resume(repository):
