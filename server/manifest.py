@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from realstop.errors import RealStopError
 from realstop_server.json_files import read_json
@@ -31,7 +31,7 @@ PACK_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 class PinnedFile(BaseModel, frozen=True):
     size: int = Field(ge=0)
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    sha256: Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
     shipped: bool = False  # comes with RealStop, and not from the hub
 
     @classmethod

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+from threadpoolctl import threadpool_limits
+
 from realstop_server.backends import FULL_PRECISION
 from realstop_server.backends.cpu_graph import GraphInputs, build_graph
 from realstop_server.backends.quiet_openvino import ov
@@ -22,6 +24,8 @@ def precisions() -> tuple[str, ...]:
 
 
 def build_encoder(weights: EncoderWeights, precision: str) -> Encode:
+    # After each of a head's small products, numpy's idle threads would spin on the encoder's cores.
+    threadpool_limits(1, user_api="blas")
     return CpuEncoder(weights, precision)
 
 

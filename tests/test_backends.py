@@ -1,0 +1,217 @@
+"""Both back ends against transformers, and what each must keep to over a long life."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from tiny_packs import CONFIG, HIDDEN, install_tiny_pack, random_adapter, random_encoder
+
+from realstop.errors import RealStopError
+from realstop.stop import Stop
+from realstop_server.backends import open_backend
+from realstop_server.encoder_config import EncoderConfig
+from realstop_server.json_files import read_json
+from realstop_server.model import load_model
+from realstop_server.packs import install_pack
+from realstop_server.weights import EncoderWeights, read_tensors
+
+BACKENDS = ["cpu", "mlx"]
+CONFIG_5 = {key: value for key, value in CONFIG.items() if "global" not in key and "rope" not in key} | {
+    "layer_types": ["sliding_attention", "full_attention", "full_attention", "sliding_attention"],
+    "rope_parameters": {
+        "full_attention": {"rope_type": "default", "rope_theta": 3000.0},
+        "sliding_attention": {"rope_type": "default", "rope_theta": 40.0},
+    },
+}
+
+
+def reference_encoder(config, tensors):
+    import torch
+    from transformers import ModernBertConfig, ModernBertModel
+
+    model = ModernBertModel(ModernBertConfig.from_dict(json.loads(json.dumps(config)))).float().eval()
+    model.load_state_dict({name: torch.from_numpy(tensors[name]) for name in model.state_dict()})
+    return lambda ids: model(torch.tensor([list(ids)])).last_hidden_state[0].detach().numpy()
+
+
+def merged_by_hand(folder):
+    tensors, adapter = (
+        read_tensors(folder / "model.safetensors"),
+        read_tensors(folder / "adapter.safetensors"),
+    )
+    for module in {name.rpartition(".")[0] for name in adapter}:
+        tensors[f"{module}.weight"] += adapter[f"{module}.lora_b"] @ adapter[f"{module}.lora_a"]
+    return tensors
+
+
+def installed_reference(folder):
+    config = json.loads((folder / "config.json").read_text())
+    config["num_hidden_layers"] = json.loads((folder / "pack.json").read_text())["layers"]
+    return reference_encoder(config, merged_by_hand(folder))
+
+
+def tiny_weights(folder, config=CONFIG, prefix=""):
+    rng = np.random.default_rng(1)
+    save_file({prefix + name: w for name, w in random_encoder(rng).items()}, folder / "model.safetensors")
+    save_file(random_adapter(rng), folder / "adapter.safetensors")
+    parsed = EncoderConfig.model_validate(config)
+    return EncoderWeights(parsed, folder / "model.safetensors", folder / "adapter.safetensors")
+
+
+def run_python(code):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("config", [CONFIG, CONFIG_5], ids=["transformers 4", "transformers 5"])
+def test_hidden_states_agree_with_transformers(tmp_path, backend, config):
+    encode = open_backend(backend).build_encoder(tiny_weights(tmp_path, config), "fp32")
+    reference = reference_encoder(config, merged_by_hand(tmp_path))
+    rng = np.random.default_rng(2)
+    for length in (1, 2, 8, 9, 10, 17, 64, 150, 9):  # around the window's edge, and short after long
+        ids = rng.integers(0, 256, length).tolist()
+        found = encode(ids)
+        assert (found.shape, found.dtype) == ((length, HIDDEN), np.float32)
+        np.testing.assert_allclose(found, reference(ids), atol=1e-4)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_whole_pack_gives_the_probability_that_transformers_does(backend, monkeypatch):
+    monkeypatch.setattr(open_backend(backend), "precisions", lambda: ("fp32",))
+    reference = installed_reference(install_tiny_pack("evidence").folder)
+    model = load_model("evidence", backend)
+    stop = Stop("Fix the parser and its tests.", "The parser is fixed. Shall I go on to the tests?")
+    assert model.raw(model.read(stop)) == pytest.approx(
+        model.raw(model.reader.read(stop, reference)), abs=1e-4
+    )
+
+
+def test_a_checkpoint_saved_with_a_task_head_loads(tmp_path):
+    plain = tiny_weights(tmp_path).merged("layers.1.attn.Wo")
+    np.testing.assert_array_equal(tiny_weights(tmp_path, prefix="model.").merged("layers.1.attn.Wo"), plain)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"attention_bias": True},
+        {"hidden_activation": "silu"},
+        {"model_type": "bert"},
+        {"rope_parameters": {"full_attention": {"rope_type": "yarn"}}},
+        {"layer_types": ["full_attention"]},
+        {"num_attention_heads": 3},
+    ],
+)
+def test_an_architecture_that_is_not_implemented_is_refused(tmp_path, setting):
+    (tmp_path / "config.json").write_text(json.dumps(CONFIG | setting))
+    with pytest.raises(RealStopError, match=f"config.json.*{next(iter(setting))}"):
+        read_json(tmp_path / "config.json", EncoderConfig)
+
+
+def test_an_unknown_back_end_is_refused():
+    with pytest.raises(RealStopError, match="only: mlx, cpu"):
+        open_backend("cuda")
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_result_survives_later_calls(tmp_path, backend):
+    encode = open_backend(backend).build_encoder(tiny_weights(tmp_path), "fp32")
+    first = encode([1, 2, 3])
+    kept = first.copy()
+    encode([4, 5, 6])
+    np.testing.assert_array_equal(first, kept)
+
+
+def test_the_cpu_back_end_works_after_freeing_a_long_inputs_buffers(tmp_path):
+    cpu = open_backend("cpu")
+    encode = cpu.build_encoder(tiny_weights(tmp_path), "fp32")
+    before = encode([1, 2, 3])
+    ids = np.random.default_rng(3).integers(0, 256, cpu.LONG_INPUT + 1).tolist()
+    np.testing.assert_allclose(
+        encode(ids), reference_encoder(CONFIG, merged_by_hand(tmp_path))(ids), atol=1e-3
+    )
+    np.testing.assert_array_equal(encode([1, 2, 3]), before)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_encoder_built_on_one_thread_runs_on_another(tmp_path, backend):
+    """MLX's streams belong to a thread, so no weight may be left lazy."""
+    weights = tiny_weights(tmp_path)
+    with ThreadPoolExecutor(1) as builder:
+        encode = builder.submit(open_backend(backend).build_encoder, weights, "fp32").result()
+    inputs = [list(range(length)) for length in range(5, 21)]
+    with ThreadPoolExecutor(1) as worker:
+        threaded = list(worker.map(encode, inputs))
+    for ids, found in zip(inputs, threaded, strict=True):
+        np.testing.assert_array_equal(found, encode(ids))
+
+
+def test_mlx_memory_stays_under_its_limit_over_400_lengths(tmp_path, monkeypatch):
+    import mlx.core as mx
+
+    backend = open_backend("mlx")
+    monkeypatch.setattr(backend, "CACHE_LIMIT", 1 << 20)
+    weights = tiny_weights(tmp_path)
+    weights.config = weights.config.model_copy(update={"num_hidden_layers": 2})
+    mx.clear_cache()
+    encode = backend.build_encoder(weights, "fp32")
+    loaded = mx.get_active_memory()
+    for length in range(1, 401):
+        encode([1] * length)
+    # A buffer is kept if the cache is under the limit when it is freed, so the last one may overshoot.
+    largest_buffer = 2 * 400 * 400 * 4
+    assert mx.get_active_memory() + mx.get_cache_memory() <= loaded + backend.CACHE_LIMIT + 2 * largest_buffer
+
+
+def test_cpu_memory_levels_off_over_many_lengths():
+    install_tiny_pack("decisiontune")
+    level, later = run_python("""
+import psutil
+from realstop_server.model import load_model
+encode = load_model("decisiontune", "cpu").encode
+def resident_after(lengths):
+    for length in lengths:
+        encode([1] * length)
+    return psutil.Process().memory_info().rss >> 20
+print([resident_after(range(400, 0, -8)), resident_after(range(1, 401))])
+""")
+    assert later - level < 20
+
+
+def test_the_cpu_back_end_starts_no_telemetry(scratch_home, monkeypatch):
+    install_tiny_pack("evidence")
+    monkeypatch.delenv("CI", raising=False)  # OpenVINO's telemetry is silent under it anyway
+    events, modules = run_python("""
+import json, sys
+events = []
+watched = ("socket.", "urllib.", "os.fork")
+sys.addaudithook(lambda event, _: event.startswith(watched) and events.append(event))
+from realstop_server.model import load_model
+load_model("evidence", "cpu")
+print(json.dumps([events, [name for name, module in sys.modules.items() if module]]))
+""")
+    assert events == []
+    assert "openvino" in modules
+    unwanted = ("openvino_telemetry", "openvino.tools.ovc", "huggingface_hub", "torch", "transformers")
+    assert [name for name in modules if name.startswith(unwanted)] == []
+    assert [path.name for path in scratch_home.iterdir()] == ["realstop"]
+
+
+@pytest.mark.real_pack
+def test_the_cpu_back_end_agrees_with_transformers_on_the_shipped_pack():
+    from importlib.resources import files
+
+    reference = installed_reference(install_pack("evidence").folder)
+    model = load_model("evidence", "cpu")
+    assert model.precision == open_backend("cpu").precisions()[0]
+    rows = files("realstop_pack").joinpath("guard.jsonl").read_text().splitlines()[:40]
+    stops = [Stop.from_row(json.loads(row)).bounded() for row in rows]
+    expected = [model.raw(model.reader.read(stop, reference)) for stop in stops]
+    assert max(expected) - min(expected) > 0.3
+    assert [model.raw(model.read(stop)) for stop in stops] == pytest.approx(expected, abs=0.02)
