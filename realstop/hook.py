@@ -1,7 +1,7 @@
 """The hook's outer shell. Whatever happens inside it, the process exits 0 within the deadline."""
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` would cost each prompt 4 ms for `enum`
 import os
-import signal
 import sys
 import time
 

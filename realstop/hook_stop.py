@@ -7,7 +7,7 @@ import time
 from binascii import crc32
 from typing import NamedTuple
 
-from realstop import store
+from realstop import regex_cache, store
 from realstop.clients.live import client_of, read_live_turn, send_back, session_of
 from realstop.clients.records import Record, as_text
 from realstop.errors import RealStopError
@@ -52,8 +52,10 @@ def answer_stop(payload: Record, started: float) -> Record:
             if session.switched_off or _already_answered(session, key, by_plugin, started):
                 return {}
             settings = settings._replace(mode=mode_in(session, settings))
+            regex_cache.load()
             ruling = _rule(payload, session._replace(stop_key=key, by_plugin=by_plugin), settings)
             _save(database, ruling, payload, settings, started)
+            regex_cache.save()
             return ruling.answer
     finally:
         database.close()

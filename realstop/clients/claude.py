@@ -16,8 +16,9 @@ from realstop.clients.conversation import (
 )
 from realstop.clients.records import Record, as_record, as_records, as_text, bare_input, text_parts
 
-# These hold copies of messages, or nothing of the turn.
-BOOKKEEPING = (b'{"type":"api-request', b'{"type":"call-started', b'{"type":"tools-used', b'{"type":"atis-')
+# Bookkeeping, which holds copies of messages, puts its type first.
+TYPE_FIRST = b'{"type":"'
+SPOKEN = (b'{"type":"user"', b'{"type":"assistant"', b'{"type":"attachment"')
 BLOCK_TYPE = re.compile(rb'"type": ?"(?:tool_(use|result)|thinking)"')
 NEEDED_TOOL = re.compile(rb'"(?:TodoWrite|TaskUpdate|AskUserQuestion)"')
 HEAD_BYTES = 600
@@ -39,7 +40,7 @@ class ClaudeConversation(Conversation):
     client = "claude"
 
     def glance(self, line: bytes) -> int:
-        if line.startswith(BOOKKEEPING):
+        if line.startswith(TYPE_FIRST) and not line.startswith(SPOKEN):
             return NOISE
         block = BLOCK_TYPE.search(line, 0, HEAD_BYTES)
         if block is None:
@@ -52,7 +53,7 @@ class ClaudeConversation(Conversation):
         if block[1] is None:
             return TEXT
         small = len(line) < SMALL_RESULT_BYTES
-        if small and (b'"userFeedback"' in line or b'"answers"' in line or b'"subject"' in line):
+        if small and (b"userFeedback" in line or b"answers" in line or b"Task #" in line[:HEAD_BYTES]):
             return NEEDED
         return RESULT
 

@@ -65,7 +65,7 @@ class CodexConversation(Conversation):
         if len(line) < SMALL_LINE_BYTES:
             if kind == CALL and (b"update_plan" in line or b"request_user_input" in line):
                 return NEEDED_CALL
-            if kind == RESULT and b'\\"answers\\"' in line:
+            if kind == RESULT and b"answers" in line:
                 return NEEDED
         return kind
 

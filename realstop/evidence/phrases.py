@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 
+from realstop.regex_cache import compile_constant
+
 
 class Phrase:
     """Alternatives, written in lower case, that each start at a word boundary."""
@@ -12,7 +14,7 @@ class Phrase:
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self.source, re.MULTILINE)
+        return compile_constant(self.source, re.MULTILINE)
 
     def search(self, text: str) -> re.Match[str] | None:
         return self.regex.search(text.lower()) if text else None
