@@ -35,7 +35,7 @@ def compile_constant(source: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile(source, flags)
 
 
-def _program(source: str, flags: int) -> tuple[object, ...]:
+def _program(source: str, flags: int) -> tuple[Any, ...]:
     parsed = _internals._parser.parse(source, flags)
     code = [int(word) for word in _internals._compiler._code(parsed, flags)]
     state = parsed.state

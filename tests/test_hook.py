@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from hook_runs import HOOK, gates, hook_log, nudge_in, receipts, run_hook, use_settings
+from servers import running_server
+from tiny_packs import install_tiny_pack
 from transcripts import FINISHED, HAND_BACK, REQUEST, ClaudeTranscript, CodexTranscript, at_work
 
 from realstop.home import home_dir, home_path
@@ -115,6 +117,16 @@ def test_a_missing_server_is_told_once_a_session_and_the_rules_decide(claude, tm
     assert "systemMessage" in run_hook(at_work(CodexTranscript, tmp_path).stop(UNREMARKABLE))
     assert {receipt.judge for receipt in receipts()} == {"rules"}
     assert "the server is not running" in hook_log()
+
+
+def test_the_served_model_blocks_what_no_rule_does(claude):
+    pack = install_tiny_pack(thresholds={"light": 0.999999, "moderate": 1e-9, "hard": 1e-9})
+    with running_server():
+        use_settings('strength = "light"')
+        assert run_hook(claude.stop(UNREMARKABLE)) == {}
+        use_settings("")
+        assert nudge_in(run_hook(claude.prompt(REQUEST).stop(UNREMARKABLE)))
+    assert [(each.judge, each.rule, each.pack) for each in receipts()] == [("local", None, pack.digest)] * 2
 
 
 def test_soft_mode_tells_and_lets_the_stop_through(claude):
