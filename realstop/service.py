@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from realstop.errors import JudgeUnavailable, RealStopError
@@ -52,12 +53,10 @@ def keep(port: int | None = None, backend: str | None = None, pack: str | None =
         listen(wanted_port).close()
     manager.check()
 
-    options = {"--port": port, "--backend": backend, "--pack": pack}
-    # -P: the folder that the manager starts us in may hold a checkout named realstop.
-    command = [sys.executable, "-P", "-m", "realstop", "serve"]
-    command += [word for name, value in options.items() if value is not None for word in (name, str(value))]
+    given = {"--port": port, "--backend": backend, "--pack": pack}
+    options = [word for name, value in given.items() if value is not None for word in (name, str(value))]
     earlier_job = manager.path.read_bytes() if is_kept() else None
-    write_atomically(manager.path, manager.render(command), 0o644)
+    _write_job(manager, options)
     try:
         return _restart(manager)
     except RealStopError:
@@ -65,8 +64,8 @@ def keep(port: int | None = None, backend: str | None = None, pack: str | None =
             manager.remove()
         else:
             write_atomically(manager.path, earlier_job)
-            manager.halt()
-            manager.start()
+            with suppress(RealStopError):  # the first failure is the one to report
+                _restart(manager)
         raise
 
 
@@ -74,7 +73,9 @@ def restart_if_kept() -> bool:
     """After an upgrade or a change of pack. Returns whether there was a kept server."""
     if not is_kept():
         return False
-    _restart(service_manager())
+    manager = service_manager()
+    _write_job(manager, manager.options())  # an upgrade may have moved the interpreter
+    _restart(manager)
     return True
 
 
@@ -86,6 +87,12 @@ def stop() -> bool:
     _end_server()
     Path(home_path(RECORD_FILE)).unlink(missing_ok=True)  # one that `kill -9` left
     return found
+
+
+def _write_job(manager: Manager, options: list[str]) -> None:
+    # -P: the folder that the manager starts us in may hold a checkout named realstop.
+    command = [sys.executable, "-P", "-m", "realstop", "serve", *options]
+    write_atomically(manager.path, manager.render(command), 0o644)
 
 
 def _restart(manager: Manager) -> ServerInfo | None:

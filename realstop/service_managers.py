@@ -3,10 +3,13 @@
 import hashlib
 import os
 import plistlib
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Protocol
+from xml.parsers.expat import ExpatError
 
 from realstop.errors import RealStopError
 from realstop.home import home_dir, home_path
@@ -19,6 +22,9 @@ class Manager(Protocol):
     path: Path
 
     def render(self, command: list[str]) -> bytes: ...
+
+    def options(self) -> list[str]:
+        """What follows `serve` in the job's file."""
 
     def check(self) -> None:
         """Raise unless the manager can be reached."""
@@ -63,12 +69,22 @@ class Launchd:
         except ValueError as error:
             raise RealStopError(f"launchd cannot take one of the paths: {error}") from error
 
+    def options(self) -> list[str]:
+        try:
+            command: list[str] = plistlib.loads(self.path.read_bytes())["ProgramArguments"]
+            return command[command.index("serve") + 1 :]
+        except (ValueError, LookupError, ExpatError) as error:
+            raise _not_ours(self.path) from error
+
     def check(self) -> None:
         _run("launchctl", "print", self._domain)
 
     def start(self) -> None:
         _run("launchctl", "enable", self._job)
-        _run("launchctl", "bootstrap", self._domain, str(self.path))
+        bootstrap = ("launchctl", "bootstrap", self._domain, str(self.path))
+        if _try(*bootstrap):
+            time.sleep(1)  # `bootout` may return before launchd has let go of the label
+            _run(*bootstrap)
 
     def halt(self) -> None:
         _try("launchctl", "bootout", self._job)
@@ -104,6 +120,12 @@ class Systemd:
         ]
         return os.fsencode("\n".join(lines) + "\n")
 
+    def options(self) -> list[str]:
+        unit = self.path.read_text(errors="replace")
+        if not (found := re.search(r'^ExecStart=.* "serve"(.*)', unit, re.MULTILINE)):
+            raise _not_ours(self.path)
+        return [word.strip('"') for word in found[1].split()]
+
     def check(self) -> None:
         _run("systemctl", "--user", "daemon-reload")
 
@@ -132,6 +154,10 @@ _UNIT_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(0x20), 0x7F)} | {
 
 def _quoted(word: str) -> str:
     return f'"{word.translate(_UNIT_ESCAPES)}"'
+
+
+def _not_ours(path: Path) -> RealStopError:
+    return RealStopError(f"{path} does not run `realstop serve`: write it again with `realstop serve --keep`")
 
 
 def _run(*command: str) -> None:

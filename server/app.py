@@ -1,5 +1,6 @@
 """The HTTP app: routers behind the guards, and how expected failures are answered."""
 
+import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -11,7 +12,10 @@ from realstop_server.context import Context
 from realstop_server.formats.decisiontune import InputTooLong
 from realstop_server.guards import Guards
 from realstop_server.routes import control, published, stops
+from realstop_server.ui.access import Access
+from realstop_server.ui.routes import dashboard_router
 
+SHUTDOWN_SECONDS = 3
 ROUTERS = (
     control.router,
     published.router,
@@ -20,18 +24,36 @@ ROUTERS = (
 
 
 def create_app(context: Context) -> FastAPI:
+    app = guarded_app()
+    app.state.context = context
+    for router in (*ROUTERS, dashboard_router(Access(context.record.token), context.judge)):
+        app.include_router(router)
+    return app
+
+
+def guarded_app() -> FastAPI:
     app = FastAPI(
         openapi_url=None,  # its pages load scripts from outside
         # Otherwise OTEL_* variables in the owner's shell could send requests and errors to a collector.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.context = context
     app.add_middleware(Guards)
     app.exception_handler(RealStopError)(_expected_failure)
     app.exception_handler(RequestValidationError)(_invalid_request)
-    for router in ROUTERS:
-        app.include_router(router)
     return app
+
+
+def quiet_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_level="error",
+        access_log=False,  # a query may hold a turn's text
+        proxy_headers=False,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)
 
 
 async def _expected_failure(request: Request, error: RealStopError) -> JSONResponse:

@@ -17,8 +17,6 @@ from realstop_server.model import load_model
 from realstop_server.scoring import PackJudge
 from realstop_server.worker import Worker
 
-SHUTDOWN_SECONDS = 3
-
 
 def serve(pack: str, backend: str | None, port: int, on_ready: Callable[[ServerInfo], None]) -> None:
     """Serve until a signal or `POST /shutdown`. Whoever connects while the pack loads is kept waiting."""
@@ -43,9 +41,7 @@ def _run(
     loading = worker.submit(lambda: PackJudge(load_model(pack, backend)))
 
     # Imported while the other thread hashes the pack and compiles it.
-    import uvicorn
-
-    from realstop_server.app import create_app
+    from realstop_server.app import create_app, quiet_server
     from realstop_server.context import Context
     from realstop_server.routes.control import describe
 
@@ -54,16 +50,7 @@ def _run(
 
     record = ServerRecord(listener.getsockname()[1], secrets.token_hex(32), secrets.token_hex(32))
     context = Context(loading.result(), worker, record, shut_down)
-    config = uvicorn.Config(
-        create_app(context),
-        lifespan="off",
-        ws="none",
-        log_level="error",
-        access_log=False,  # a query may hold a search for a turn's text
-        proxy_headers=False,
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-    )
-    server = uvicorn.Server(config)
+    server = quiet_server(create_app(context))
     write_atomically(home_path(RECORD_FILE), record.to_bytes())
     on_ready(describe(context))
     server.run([listener])
