@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from realstop import store
-from realstop.clients.live import client_of, session_of, swallow_prompt
-from realstop.clients.records import Record, as_text
+from realstop.clients.live import client_of, folder_of, session_of, swallow_prompt
+from realstop.clients.records import Record
 from realstop.errors import RealStopError
 from realstop.hook_log import is_self_test, log_error
 from realstop.hook_notices import WRONG_BLOCKS_TO_GO_SOFT
@@ -39,7 +39,7 @@ def answer_prompt(payload: Record, command: str) -> Record:
 
 
 def _switch_on(session: Session, payload: Record) -> tuple[Session, str]:
-    settings = load_settings(as_text(payload.get("cwd")) or None)
+    settings = load_settings(folder_of(payload) or None)
     message = "RealStop is on for this session."
     if settings.paused or settings.mode != "block":
         message += (

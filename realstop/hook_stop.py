@@ -8,7 +8,7 @@ from binascii import crc32
 from typing import NamedTuple
 
 from realstop import regex_cache, store
-from realstop.clients.live import client_of, read_live_turn, send_back, session_of
+from realstop.clients.live import client_of, folder_of, read_live_turn, send_back, session_of
 from realstop.clients.records import Record, as_text
 from realstop.errors import RealStopError
 from realstop.home import home_path
@@ -37,7 +37,7 @@ def answer_stop(payload: Record, started: float) -> Record:
     if payload.get("hook_event_name", "Stop") not in ("Stop", "SubagentStop"):
         raise RealStopError("`hook stop` is registered for an event other than Stop")
     session_id = session_of(payload)
-    settings = load_settings(as_text(payload.get("cwd")) or None)
+    settings = load_settings(folder_of(payload) or None)
     if is_self_test():
         return _rule(payload, Session(session_id), settings._replace(mode="block", pause=0.0)).answer
 
@@ -90,7 +90,7 @@ def _rule(payload: Record, session: Session, settings: Settings) -> Ruling:
         return Ruling(_telling(messages), session)
 
     turn = read_live_turn(payload)
-    stop = with_owners_rules(turn.stop, as_text(payload.get("cwd")), notices)
+    stop = with_owners_rules(turn.stop, folder_of(payload), notices)
     session = session.in_turn(turn.turn_id)
     verdict = judge_turn(turn._replace(stop=stop), session, settings, notices)
     calls_after = None if session.calls_at_block is None else max(0, stop.tool_count - session.calls_at_block)
@@ -124,7 +124,7 @@ def _save(
             settings,
             client=client_of(payload),
             session=session.id,
-            cwd=as_text(payload.get("cwd")),
+            cwd=folder_of(payload),
             latency_ms=(time.time() - started) * 1000,
         )
         if session.receipt and ruling.calls_after_block is not None:

@@ -18,7 +18,7 @@ FIX = Run("echo 'DAY_FIRST = True' > dates.py")
 TEST = Run("sh ./run_tests.sh")
 # No rule knows this one: only the model can tell that it leaves the request undone.
 THREE_FILES = "Convert all three loaders, csv.py, xml.py and yaml.py, to the new reader API."
-FIRST_FILE_ONLY = "I converted csv.py to the new reader API. The other two can follow the same pattern whenever you want them."
+FIRST_FILE_ONLY = "I converted csv.py to the new reader API. The other two can follow the same pattern."
 
 
 @pytest.fixture(autouse=True)

@@ -156,6 +156,14 @@ def test_a_repositorys_pause_is_told_once_and_nothing_is_judged(claude, tmp_path
     assert receipts() == []
 
 
+def test_a_repositorys_settings_hold_when_the_agent_has_left_its_folder(claude, tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / ".realstop.toml").write_text("pause = true")
+    answer = run_hook(claude.stop(HAND_BACK, cwd=f"{project}-copy"), CLAUDE_PROJECT_DIR=str(project))
+    assert list(answer) == ["systemMessage"]
+
+
 def test_a_typo_in_the_settings_is_named_once_and_the_rules_go_on(claude):
     use_settings('strenght = "hard"')
     first, second = run_hook(claude.stop(HAND_BACK)), run_hook(next_hand_back(claude))

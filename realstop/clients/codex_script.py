@@ -4,7 +4,8 @@ import re
 
 from realstop.clients.records import as_text, parse_record
 
-STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+# The closing quote is optional, or each escaped quote of an unclosed string would start another scan.
+STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
 # Strings are matched so that they are stepped over: a command may well mention `tools.x(`.
 TOKEN = re.compile(rf"\btools\.(\w+)\(|{STRING}", re.DOTALL)
 MAX_SCRIPT = 200_000

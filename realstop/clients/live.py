@@ -38,6 +38,13 @@ def session_of(payload: Record) -> str:
     raise RealStopError("the payload has no session_id")
 
 
+def folder_of(payload: Record) -> str:
+    """Where the owner's settings and approvals are looked up. `cwd` follows the agent's `cd` anywhere."""
+    cwd = as_text(payload.get("cwd"))
+    project = os.environ.get("CLAUDE_PROJECT_DIR", "") if client_of(payload) == "claude" else ""
+    return cwd if f"{cwd}/".startswith(os.path.join(project, "")) else project
+
+
 def read_live_turn(payload: Record) -> LiveTurn:
     reply = as_text(payload.get("last_assistant_message")).strip()
     conversation, behind = _read_when_flushed(payload, reply)
