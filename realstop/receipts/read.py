@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from realstop.errors import RealStopError
@@ -15,6 +16,7 @@ from realstop.store import connect
 IDS_PER_QUERY = 2000
 MAX_ID = 2**63 - 1
 MAX_SEARCH = 200
+_IN_STATE = ("request", "reply", "context")
 
 
 class Receipt(NamedTuple):
@@ -54,6 +56,26 @@ class Receipt(NamedTuple):
     def block(self) -> bool:
         """The verdict, whether or not the mode let the hook act on it."""
         return self.outcome != ALLOWED
+
+    @property
+    def decision(self) -> str:
+        return "block" if self.block else "allow"
+
+    @property
+    def utc_time(self) -> str:
+        return (
+            datetime.fromtimestamp(self.time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in self._asdict().items() if name not in _IN_STATE}
+        return fields | {
+            "time": self.utc_time,
+            "decision": self.decision,
+            "block_optional_offers": bool(self.block_optional_offers),
+            "redacted": bool(self.redacted),
+            "state": self.row(),
+        }
 
     def row(self) -> dict[str, Any] | None:
         if self.context is None:
@@ -135,14 +157,19 @@ def id_ranges(database: sqlite3.Connection, before: int = MAX_ID) -> list[dict[s
     ]
 
 
-def find_receipts(
+def find_ids(
     database: sqlite3.Connection, chosen: Filter, newest_first: bool = True, before: int = MAX_ID
-) -> Iterator[Receipt]:
-    """Stream the receipts that pass a filter."""
+) -> Iterator[int]:
     condition, values = chosen.sql()
     step = -1 if newest_first else 1
     query = f"SELECT id FROM receipts WHERE id BETWEEN :low AND :high AND {condition} ORDER BY id"
     for ids in id_ranges(database, before)[::step]:
-        for (receipt_id,) in database.execute(query, values | ids).fetchall()[::step]:
-            if receipt := get_receipt(database, receipt_id):
-                yield receipt
+        yield from (row[0] for row in database.execute(query, values | ids).fetchall()[::step])
+
+
+def find_receipts(
+    database: sqlite3.Connection, chosen: Filter, newest_first: bool = True, before: int = MAX_ID
+) -> Iterator[Receipt]:
+    """Stream the receipts that pass a filter."""
+    for receipt_id in find_ids(database, chosen, newest_first, before):
+        yield require_receipt(database, receipt_id)

@@ -1,0 +1,1 @@
+"""The dashboard: a static page, and the routes that give it receipts."""
