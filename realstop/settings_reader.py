@@ -37,8 +37,9 @@ def read_text(path: str) -> str:
 
 def parse_settings(text: str, path: str, in_project: bool) -> tuple[dict[str, Any], tuple[str, ...]]:
     readers = {key: READERS[key] for key in PROJECT_KEYS} if in_project else READERS
+    problems: list[str] = []
     try:
-        values, problems = {key: readers[key](value) for key, value in tomllib.loads(text).items()}, []
+        values = {key: readers[key](value) for key, value in tomllib.loads(text).items()}
     except (KeyError, ValueError, RecursionError):
         from realstop.settings_salvage import salvage
 
