@@ -18,21 +18,24 @@ from realstop.text import one_line
 MAX_LINE_BYTES = 16 << 20
 STDIN = "-"
 
-# A data frame's export turns names such as "17" into numbers.
+# A data frame's export turns names such as "17" into numbers, and 2 into 2.0.
 Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+Whole = Annotated[
+    int, BeforeValidator(lambda value: int(value) if type(value) is float and value.is_integer() else value)
+]
 Texts = Annotated[list[str], Field(fail_fast=True)]
 
 
 class _Call(BaseModel, strict=True):
     tool: str | None = None
     input: str | None = None
-    exit_code: int | None = None
+    exit_code: Whole | None = None
     output_excerpt: str | None = None
     denied: bool | None = None
 
 
 class _Tools(BaseModel, strict=True):
-    count: int | None = Field(default=None, ge=0, le=10**9)
+    count: Annotated[Whole, Field(ge=0, le=10**9)] | None = None
     background_running: bool | None = None
     background_jobs: Texts | None = None
 
@@ -125,7 +128,8 @@ def _read(path: str, shape: type[Shape]) -> Iterator[Shape]:
                 if line.removeprefix(b"\xef\xbb\xbf").strip():
                     yield parse_json(line, shape)
     except BadJson as error:
-        raise RealStopError(f"{name}, line {number}: {error}") from None
+        hint = "" if error.location else ". A file holds one JSON object a line"
+        raise RealStopError(f"{name}, line {number}: {error}{hint}") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise RealStopError(f"{name}, line {number + 1}: damaged or not gzip ({error})") from error
     except OSError as error:

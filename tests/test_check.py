@@ -60,7 +60,7 @@ def test_a_file_as_users_save_it_reads_like_a_clean_one(tmp_path, name, data):
 def test_every_field_of_a_stop_survives_the_row(tmp_path):
     call = ToolCall("Bash", "make", 2, "half an emoji \ud83d", True)
     stop = Stop("a", "b", ("c",), "d", "e", True, 7, False, (call,), ("f",), ("g",), ("h",))
-    (tmp_path / "row").write_text(json.dumps({"id": 17, **stop.to_row()}))
+    (tmp_path / "row").write_text(json.dumps({"id": 17, **stop.to_row()}).replace(": 2,", ": 2.0,"))
     assert [(row.id, row.stop) for row in rows.read_rows(tmp_path / "row")] == [("17", stop)]
 
 
