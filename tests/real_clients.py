@@ -10,16 +10,23 @@ CLIENTS = ("claude", "codex")
 TIMEOUT = 60
 
 
+def _scratch_home():
+    home = Path.home()
+    assert os.environ.get("REALSTOP_HOME", "").startswith(str(home)), (
+        "the scratch_home fixture must be active"
+    )
+    return home
+
+
 def project_dir():
-    project = Path.home() / "project"
+    project = _scratch_home() / "project"
     project.mkdir(exist_ok=True)
     return project
 
 
 def client_env():
     """An environment with none of the caller's keys, in which both clients keep to the scratch home."""
-    home = Path.home()
-    assert os.environ["REALSTOP_HOME"].startswith(str(home)), "the scratch_home fixture must be active"
+    home = _scratch_home()
     for folder in (".claude", ".codex", "tmp"):
         (home / folder).mkdir(exist_ok=True)
     return {

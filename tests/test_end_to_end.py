@@ -22,7 +22,7 @@ FIRST_FILE_ONLY = "I converted csv.py to the new reader API. The other two can f
 
 
 @pytest.fixture(autouse=True)
-def project():
+def project(scratch_home):
     (project_dir() / "run_tests.sh").write_text("echo '6 passed in 0.02s'\n")
 
 
