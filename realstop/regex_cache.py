@@ -1,6 +1,6 @@
 """Compiled patterns, kept in the home between runs of the hook.
 
-`re` compiles in Python, which takes a quarter of a cold hook's time, and has no public way to keep the
+`re` compiles in Python, which takes a fifth of a cold hook's time, and has no public way to keep the
 result. So this uses its private steps, and falls back to `re.compile` where they are not as expected.
 """
 
