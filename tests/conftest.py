@@ -19,3 +19,10 @@ def scratch_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("REALSTOP_HOME", str(home / "realstop"))
     return home
+
+
+@pytest.fixture
+def no_clients(scratch_home, monkeypatch):
+    """Work outside any repository, on a computer where no client's program can be found."""
+    monkeypatch.chdir(scratch_home)
+    monkeypatch.setattr("realstop.install.places.which", lambda name: None)

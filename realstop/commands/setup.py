@@ -9,7 +9,7 @@ from realstop import service
 from realstop.agent_env import refuse_agent
 from realstop.errors import RealStopError
 from realstop.install import pack_step
-from realstop.install.codex_trust import trust_obstacle
+from realstop.install.codex_trust import codex_obstacle
 from realstop.install.hooks_file import HooksFile
 from realstop.install.launcher import hook_command, launcher_path, write_launcher
 from realstop.install.ledger import read_ledger
@@ -179,9 +179,10 @@ def _show_next_steps(places: list[Place]) -> None:
 
 
 def _show_codex_trust(place: Place) -> None:
-    file = HooksFile(place.hooks_path)
     try:
-        if obstacle := trust_obstacle(file, file.ours()):
+        if obstacle := codex_obstacle(HooksFile(place.hooks_path)):
             say(f"One step is left: {obstacle}.")
+            if place.in_project:
+                say("Codex reads a repository's hooks only once you have trusted the repository too.")
     except RealStopError as error:
         say(f"Whether Codex trusts the hook is not known: {error}")

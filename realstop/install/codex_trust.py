@@ -1,4 +1,4 @@
-"""Whether Codex will run a hook. It skips one that its owner has not trusted, and `codex exec` says nothing."""
+"""Whether Codex will run a hook. It skips an untrusted one, and `codex exec` does not say so."""
 
 import hashlib
 import json
@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from realstop.clients.records import as_record
+from realstop.clients.records import as_record, as_text
 from realstop.errors import RealStopError
-from realstop.install.hooks_file import Hook, HooksFile, read_small_file
+from realstop.install.hooks_file import Hook, HooksFile, hooks_in, read_small_file
 from realstop.install.places import user_place
 
 DEFAULT_TIMEOUT = 600
@@ -43,12 +43,20 @@ def trust_hash(hook: Hook) -> str:
     return f"sha256:{hashlib.sha256(canonical.encode(errors='replace')).hexdigest()}"
 
 
-def trust_obstacle(file: HooksFile, hooks: list[Hook], source: str | None = None) -> str | None:
-    """Why Codex would skip one of these hooks, with the fix. `source` is its name for a plugin's file."""
-    states = hook_states(read_config())
-    for hook in hooks:
-        state = _state(states, file, hook, source)
-        if state.get("trusted_hash") != trust_hash(hook):
+def codex_obstacle(file: HooksFile, plugin: str | None = None) -> str | None:
+    """Why Codex would skip our hooks in this file, with the fix. `plugin` is the one that it belongs to."""
+    config = read_config()
+    if as_record(config.get("features")).get("hooks") is False:
+        return f"hooks are switched off in Codex. Remove `hooks = false` from {config_path()}"
+    if file.has_bom:
+        return f"Codex ignores {file.path}, since it starts with a byte-order mark. Save it without one"
+    if unknown := [key for key in file.document if key not in ("description", "hooks")]:
+        return f"Codex ignores {file.path}, since it does not know the key {unknown[0]!r}. Remove that key"
+    states = hook_states(config)
+    for hook in hooks_in(file.document) if plugin else file.ours():
+        state = _state(states, file, hook, plugin)
+        # For a plugin, a hash of its files follows the slash.
+        if as_text(state.get("trusted_hash")).partition("/")[0] != trust_hash(hook):
             return f"Codex has yet to trust the {hook.event} hook, and skips it until then. {HOW_TO_TRUST}"
         if state.get("enabled") is False:
             return f"the {hook.event} hook is switched off in Codex. Switch it on under /hooks"
@@ -58,12 +66,14 @@ def trust_obstacle(file: HooksFile, hooks: list[Hook], source: str | None = None
 def trusted_neighbours(file: HooksFile) -> list[Hook]:
     """Other tools' hooks that would lose Codex's trust if they moved."""
     states = hook_states(read_config())
-    return [hook for hook in file.hooks() if not hook.is_ours and _state(states, file, hook)]
+    return [hook for hook in hooks_in(file.document) if not hook.is_ours and _state(states, file, hook)]
 
 
-def _state(states: dict[str, Any], file: HooksFile, hook: Hook, source: str | None = None) -> dict[str, Any]:
+def _state(states: dict[str, Any], file: HooksFile, hook: Hook, plugin: str | None = None) -> dict[str, Any]:
     # Codex follows links in CODEX_HOME, and does not in the default folder's name.
-    sources = [source] if source else [file.path, file.path.parent.resolve() / file.path.name]
+    sources = (
+        [f"{plugin}:hooks/hooks.json"] if plugin else [file.path, file.path.parent.resolve() / file.path.name]
+    )
     return next((as_record(states[key]) for each in sources if (key := trust_key(each, hook)) in states), {})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from realstop.clients.records import as_record
 from realstop.errors import RealStopError
 from realstop.install import json_edit
 from realstop.install.launcher import ARGUMENT_OF_EVENT, hook_command, is_our_command
@@ -33,6 +34,15 @@ class Hook(NamedTuple):
     @property
     def is_ours(self) -> bool:
         return is_our_command(self.command)
+
+
+def hooks_in(document: dict[str, Any]) -> Iterator[Hook]:
+    for event, groups in as_record(document.get("hooks")).items():
+        for group_at, group in enumerate(groups if isinstance(groups, list) else ()):
+            listed = as_record(group).get("hooks")
+            for position, fields in enumerate(listed if isinstance(listed, list) else ()):
+                if isinstance(fields, dict):
+                    yield Hook(event, group_at, position, fields)
 
 
 def read_small_file(path: Path) -> bytes | None:
@@ -74,18 +84,8 @@ class HooksFile:
     def to_bytes(self) -> bytes:
         return self._text.encode("utf-8-sig" if self.has_bom else "utf-8")
 
-    def hooks(self, event: str | None = None) -> Iterator[Hook]:
-        for name, groups in self.document.get("hooks", {}).items():
-            for group_at, group in enumerate(
-                groups if event in (None, name) and type(groups) is list else ()
-            ):
-                listed = group.get("hooks") if isinstance(group, dict) else None
-                for position, fields in enumerate(listed if isinstance(listed, list) else ()):
-                    if isinstance(fields, dict):
-                        yield Hook(name, group_at, position, fields)
-
     def ours(self, event: str | None = None) -> list[Hook]:
-        return [hook for hook in self.hooks(event) if hook.is_ours]
+        return [hook for hook in hooks_in(self.document) if hook.is_ours and event in (None, hook.event)]
 
     def containers(self) -> list[str]:
         """Which of the keys that `add_ours` would create are already there."""

@@ -4,6 +4,7 @@ Codex trusts a hook by the hash of its command, so what an upgrade changes goes 
 """
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -16,10 +17,14 @@ from realstop.home import ensure_home, home_dir, home_path
 from realstop.text import well_formed
 
 LAUNCHER = "realstop-hook"
+ENTRY = str(Path(realstop.__file__).with_name("hook_entry.py"))
 ARGUMENT_OF_EVENT = {"Stop": "stop", "UserPromptSubmit": "prompt"}
 PROGRAM_GONE = "RealStop's program was moved or deleted, so no stop is judged. Install it again."
 
-_OUR_COMMAND = re.compile(rf"/{LAUNCHER}'? (?:stop|prompt) \|\| true\Z")
+# One shell word, so that a line which also runs something else is never taken for ours.
+_OUR_COMMAND = re.compile(
+    rf"""(?:[\w@%+=:,./-]*/{LAUNCHER}|'(?:[^']|'"'"')*/{LAUNCHER}') (?:stop|prompt) \|\| true"""
+)
 _SCRIPT = """\
 #!/bin/sh
 # Written by `realstop setup` (format 1), and run by Claude Code and Codex.
@@ -49,21 +54,30 @@ def hook_command(event: str) -> str:
 
 def is_our_command(command: str) -> bool:
     """Whichever home it was registered from."""
-    return bool(_OUR_COMMAND.search(command))
+    return bool(_OUR_COMMAND.fullmatch(command))
 
 
-def launcher_script() -> bytes:
+def launcher_obstacle() -> str | None:
+    """Why the launcher would not run this copy of RealStop."""
+    path = launcher_path()
+    if not (path.is_file() and os.access(path, os.X_OK)):
+        return f"{path} is missing, or cannot be run"
+    if os.fsencode(f"\nentry={shlex.quote(ENTRY)}\n") not in path.read_bytes():
+        return f"{path} runs another copy of RealStop"
+    return None
+
+
+def _script() -> bytes:
     words = {
         "home": home_dir(),
         "python": sys.executable,
-        "entry": str(Path(realstop.__file__).with_name("hook_entry.py")),
+        "entry": ENTRY,
         "notice": json.dumps({"systemMessage": PROGRAM_GONE}),
     }
-    script = _SCRIPT.format_map({name: shlex.quote(word) for name, word in words.items()})
-    return script.encode(errors="surrogateescape")
+    return os.fsencode(_SCRIPT.format_map({name: shlex.quote(word) for name, word in words.items()}))
 
 
 def write_launcher() -> None:
     ensure_home()
-    write_atomically(launcher_path(), launcher_script(), new_file_mode=0o700)
+    write_atomically(launcher_path(), _script(), new_file_mode=0o700)
     launcher_path().chmod(0o700)

@@ -1,8 +1,8 @@
 """The places where a hook can be registered: a client's own folder, or its folder in one repository."""
 
 import os
-import shutil
 from pathlib import Path
+from shutil import which
 from typing import NamedTuple
 
 from realstop.errors import RealStopError
@@ -66,5 +66,5 @@ def find_clients() -> list[str]:
     return [
         client
         for client, variable in FOLDER_VARIABLES.items()
-        if shutil.which(client) or os.environ.get(variable) or user_place(client).folder.is_dir()
+        if which(client) or os.environ.get(variable) or user_place(client).folder.is_dir()
     ]

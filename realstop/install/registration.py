@@ -1,4 +1,4 @@
-"""Adding the hooks and the skill to a place, and taking them out. Each change can be shown before it is made."""
+"""Adding the hooks and the skill to a place, and taking them out. Changes can be shown first."""
 
 import difflib
 import hashlib
@@ -16,7 +16,7 @@ from realstop.install.ledger import read_ledger, write_ledger
 from realstop.install.places import Place
 from realstop.settings_file import home_locked
 
-BACKUPS = "backups"
+BACKUPS = "client-backups"
 SKILL = Path(__file__).with_name("SKILL.md")
 SKILL_MARK = b"<!-- Installed by RealStop."
 # Without a record, empty keys go, and files and folders stay.
@@ -51,7 +51,7 @@ def plan_unregister(place: Place) -> list[Change]:
 
 
 def register(place: Place) -> list[Path]:
-    """Returns the backups. Plans again, since the client may have saved its settings since the owner looked."""
+    """Returns the backups. Plans again, as the client may have saved its settings meanwhile."""
     with home_locked():
         ledger, file = read_ledger(), HooksFile(place.hooks_path)
         if not file.ours():
@@ -104,7 +104,7 @@ def _apply(changes: list[Change], place: Place) -> list[Path]:
 
 
 def _back_up(content: bytes, name: str) -> Path:
-    """In the home: beside the file, a copy that may hold keys could be committed with the owner's dotfiles."""
+    """In the home: beside the file, a copy that may hold keys could be committed with dotfiles."""
     stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{hashlib.sha256(content).hexdigest()[:8]}"
     path = Path(home_path(BACKUPS, f"{stamp}-{name}"))
     write_atomically(path, content)
