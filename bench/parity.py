@@ -21,7 +21,8 @@ from realstop_server.formats.decisiontune import SHORTEST_REPLY, STOP_OPTIONS, O
 from realstop_server.json_files import read_json
 from realstop_server.model import REFERENCE_TOLERANCE
 from realstop_server.pack_settings import read_pack_settings
-from realstop_server.weights import EncoderWeights, read_tensors
+from realstop_server.tensor_file import read_tensors
+from realstop_server.weights import EncoderWeights
 
 LOGIT_TOLERANCE = 1e-3
 

@@ -16,7 +16,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from realstop_server.manifest import describe_folder, pinned_pack
-from realstop_server.weights import read_tensors
+from realstop_server.tensor_file import read_tensors
 
 BASE = "answerdotai/ModernBERT-large"
 BASE_REVISION = "45bb4654a4d5aaff24dd11d4781fa46d39bf8c13"

@@ -13,7 +13,8 @@ from realstop_server.installed import InstalledPack
 from realstop_server.json_files import read_json
 from realstop_server.manifest import FileName
 from realstop_server.pack_settings import read_pack_settings
-from realstop_server.weights import EncoderWeights, read_tensors
+from realstop_server.tensor_file import read_tensors
+from realstop_server.weights import EncoderWeights
 
 # Asked only to check the back end, of a pack that has no question of its own.
 PROBE_QUESTION = "Is any of the requested work left?"

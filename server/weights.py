@@ -1,23 +1,16 @@
-"""A pack's tensors: the encoder's, with its LoRA merged in, and the head's."""
+"""An encoder's weights, with its LoRA merged in."""
 
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16, in which base models are often stored)
-import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
 
 from realstop.errors import RealStopError
 from realstop_server.encoder_config import EncoderConfig
 from realstop_server.formats import Floats
+from realstop_server.tensor_file import TensorFile, read_tensors, widen
 
 EMBEDDINGS = "embeddings.tok_embeddings"
-
-
-def read_tensors(path: Path) -> dict[str, Floats]:
-    with _open(path) as file:
-        return {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
 
 
 class EncoderWeights:
@@ -25,11 +18,10 @@ class EncoderWeights:
 
     def __init__(self, config: EncoderConfig, model: Path, adapter: Path | None = None) -> None:
         self.config = config
-        self._path = model
+        self._file = TensorFile(model)
         self._lora = read_tensors(adapter) if adapter else {}
         shapes = _module_shapes(config)
-        with _open(model) as file:
-            stored = {name: tuple(file.get_slice(name).get_shape()) for name in file.keys()}  # noqa: SIM118
+        stored = self._file.shapes
         # A checkpoint saved with a task head keeps the encoder under `model.`.
         self._prefix = "model." if f"model.{EMBEDDINGS}.weight" in stored else ""
         for module, shape in shapes.items():
@@ -41,14 +33,11 @@ class EncoderWeights:
                 raise RealStopError(f"{adapter}: {name!r} is not half of a LoRA pair that fits this encoder")
 
     def stored(self, module: str) -> NDArray[Any]:
-        """The base model's weight, in the precision of its file."""
-        # Opened anew each time: the pages of a mapped file count as ours until it is closed.
-        with _open(self._path) as file:
-            weight: NDArray[Any] = file.get_tensor(f"{self._prefix}{module}.weight")
-        return weight
+        """The base model's weight, at its size in the file."""
+        return self._file.stored(f"{self._prefix}{module}.weight")
 
     def merged(self, module: str) -> Floats:
-        weight = self.stored(module).astype(np.float32, copy=False)
+        weight = widen(self.stored(module))
         if f"{module}.lora_a" in self._lora:
             weight += self._lora[f"{module}.lora_b"] @ self._lora[f"{module}.lora_a"]
         return weight
@@ -58,13 +47,6 @@ class EncoderWeights:
         if a is None or b is None or module == EMBEDDINGS or not a.ndim == b.ndim == 2:
             return False
         return b.shape[1] == a.shape[0] and (b.shape[0], a.shape[1]) == shape
-
-
-def _open(path: Path) -> Any:
-    try:
-        return safe_open(path, framework="numpy")
-    except (SafetensorError, OSError) as error:
-        raise RealStopError(f"{path} is not a readable safetensors file: {error}") from error
 
 
 def _module_shapes(config: EncoderConfig) -> dict[str, tuple[int, ...]]:

@@ -17,7 +17,7 @@ from realstop_server.encoder_config import EncoderConfig
 from realstop_server.json_files import read_json
 from realstop_server.model import load_model
 from realstop_server.packs import install_pack
-from realstop_server.weights import EncoderWeights, read_tensors
+from realstop_server.weights import EncoderWeights
 
 BACKENDS = ["cpu", "mlx"]
 CONFIG_5 = {key: value for key, value in CONFIG.items() if "global" not in key and "rope" not in key} | {
@@ -34,14 +34,16 @@ def reference_encoder(config, tensors):
     from transformers import ModernBertConfig, ModernBertModel
 
     model = ModernBertModel(ModernBertConfig.from_dict(json.loads(json.dumps(config)))).float().eval()
-    model.load_state_dict({name: torch.from_numpy(tensors[name]) for name in model.state_dict()})
+    model.load_state_dict({name: tensors[name] for name in model.state_dict()})
     return lambda ids: model(torch.tensor([list(ids)])).last_hidden_state[0].detach().numpy()
 
 
 def merged_by_hand(folder):
+    from safetensors.torch import load_file
+
     tensors, adapter = (
-        read_tensors(folder / "model.safetensors"),
-        read_tensors(folder / "adapter.safetensors"),
+        {name: tensor.float() for name, tensor in load_file(folder / f"{file}.safetensors").items()}
+        for file in ("model", "adapter")
     )
     for module in {name.rpartition(".")[0] for name in adapter}:
         tensors[f"{module}.weight"] += adapter[f"{module}.lora_b"] @ adapter[f"{module}.lora_a"]

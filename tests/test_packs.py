@@ -114,6 +114,7 @@ ONE_TENSOR = {"layers.1.attn.Wo.lora_a": np.zeros((2, 32), np.float32)}
         (lambda at: (at / "tokenizer.json").write_text("{}"), "tokenizer.json is not a tokenizer"),
         (lambda at: (at / "pack.json").write_text("[]"), "pack.json: Input should be an object"),
         (lambda at: save_file(ONE_TENSOR, at / "adapter.safetensors"), "adapter.safetensors: .*lora_a"),
+        (lambda at: save_file({"out": np.zeros(1, np.int8)}, at / "head.safetensors"), "'out' is I8"),
         (lambda at: save_file(ONE_TENSOR, at / "head.safetensors"), "head.safetensors has no"),
         (lambda at: edit_json(at / "config.json", intermediate_size=8), "model.safetensors has no layers.0"),
         (lambda at: edit_json(at / "pack.json", layers=9), "pack.json keeps 9 layers"),

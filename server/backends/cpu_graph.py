@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from realstop_server.backends.quiet_openvino import ops, ov
 from realstop_server.encoder_config import EncoderConfig
 from realstop_server.formats import Floats
+from realstop_server.tensor_file import widen
 from realstop_server.weights import EMBEDDINGS, EncoderWeights
 
 Node = Any
@@ -30,7 +31,7 @@ class GraphInputs:
 
     def __call__(self, ids: Sequence[int]) -> list[Floats]:
         length = len(ids) + -len(ids) % LENGTH_STEP
-        tokens = self._embeddings[np.pad(ids, (0, length - len(ids)))].astype(np.float32)
+        tokens = widen(self._embeddings[np.pad(ids, (0, length - len(ids)))])
         real = np.where(np.arange(length) < len(ids), np.float32(0), MASKED)
         band = np.where(np.abs(np.arange(1 - length, length)) <= self._reach, np.float32(0), MASKED)
         window = np.add(sliding_window_view(band, length)[::-1], real, order="C")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import mlx.core as mx
-import mlx.nn as nn
 import numpy as np
+from mlx.nn.layers.activations import gelu
 
 from realstop_server.backends import FULL_PRECISION
 from realstop_server.formats import Encode, Floats
@@ -51,7 +51,7 @@ class Layer:
         x = x + self.attend(x, window if self.local else None)
         normed = mx.fast.layer_norm(x, self.mlp_norm, None, self.config.norm_eps)
         value, gate = mx.split(normed @ self.mlp_in.T, 2, axis=-1)
-        activated: mx.array = nn.gelu(value)
+        activated: mx.array = gelu(value)
         return x + (activated * gate) @ self.mlp_out.T
 
     def attend(self, x: mx.array, mask: mx.array | None) -> mx.array:
