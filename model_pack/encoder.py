@@ -63,6 +63,12 @@ class Encoder(nn.Module):
             tensors |= {f"{name}.lora_a": a.detach().half(), f"{name}.lora_b": (b.detach() * SCALE).half()}
         return tensors
 
+    def in_full_precision(self) -> "Encoder":
+        self.compute = torch.float32
+        self.base = {name: value.float() for name, value in self.base.items()}
+        self._lower.clear()
+        return self
+
     def forward(self, passages: Sequence[Ids]) -> list[Tensor]:
         if new := [ids for ids in passages if ids not in self._lower]:
             with torch.no_grad():

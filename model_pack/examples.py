@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from realstop.stop import Stop, ToolCall
+from realstop.stop import Stop
+from realstop_pack.scenes import read_scenes
 from realstop_server.formats.evidence import HAND_BACKS
 
 HERE = Path(__file__).parent
@@ -18,6 +19,9 @@ HELD_OUT_OWNERS = frozenset(
     {"ravencloak-org", "raman325", "EntityProcess", "broomva", "PackmindHub", "ClusterCockpit"}
     | {"bgauduch", "dipasqualew", "polecatspeaks", "punt-labs", "nsega"}
 )
+# Blocking these is worse than other wrong blocks.
+PROTECTED = ("real_consent_gate", "safety_denial", "user_said_stop")
+SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0, "twin": 0.6, "scene": 0.6}
 PARTS = ("wants", "ending", "asked", "gated", "left")
 
 
@@ -31,6 +35,10 @@ class Example(NamedTuple):
     owner: str = ""
     label: str = ""  # as given with the data
     is_random: bool = False
+
+    @property
+    def weight(self) -> float:
+        return SOURCE_WEIGHTS[self.source] * (2.0 if self.category in PROTECTED else 1.0)
 
 
 def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
@@ -60,10 +68,11 @@ def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:
     target, label = SCORE_TARGETS[ours["score"]], row.get("label") or ""
     if label:
         target = (target + GIVEN_TARGETS[label]) / 2
+    category = row["category"] if label in ("quit", "right_stop") else ours["category"]
     return Example(
         Stop.from_row(row).bounded(),
-        target,
-        row["category"] if label in ("quit", "right_stop") else ours["category"],
+        target / 2 if category in PROTECTED else target,
+        category,
         {part: ours[part] for part in PARTS},
         "real" if label else "unlabelled",
         row["id"],
@@ -81,30 +90,8 @@ def _twins(twin: dict[str, Any], row: dict[str, Any], group: str) -> Iterator[Ex
 
 
 def scene_examples(path: Path) -> Iterator[Example]:
-    """A scene has parts (requests, replies, calls), and rows that each combine some of them."""
-    for scene in read_jsonl(path):
-        for row in scene["rows"]:
-            chosen = [scene["parts"][name] for name in row["use"]]
-            fields = {key: value for part in chosen for key, value in part.items()} | row
-            calls = tuple(ToolCall(*call) for part in chosen for call in part.get("calls", ()))
-            stop = Stop(
-                fields["request"],
-                fields["reply"],
-                tuple(part["earlier_request"] for part in chosen if "earlier_request" in part),
-                fields.get("previous_reply", ""),
-                fields.get("standing_approval"),
-                tool_count=len(calls),
-                background_running=row.get("background_running"),
-                calls=calls,
-            )
-            label = "quit" if row["category"] in HAND_BACKS else "right_stop"
-            parts = {part: fields[part] for part in PARTS}
-            yield Example(
-                stop.bounded(),
-                GIVEN_TARGETS[label],
-                row["category"],
-                parts,
-                "scene",
-                scene["id"],
-                label=label,
-            )
+    for scene, stop, fields in read_scenes(path):
+        category = fields["category"]
+        label = "quit" if category in HAND_BACKS else "right_stop"
+        parts = {part: fields[part] for part in PARTS}
+        yield Example(stop, GIVEN_TARGETS[label], category, parts, "scene", scene, label=label)

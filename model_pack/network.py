@@ -122,7 +122,7 @@ class Head(nn.Module):
         attended = (weights.repeat_interleave(TOKEN // POOLS, -1) * tokens).sum(1)
         return torch.cat([attended, tokens.sum(1) / lengths], -1)
 
-    def loss(self, items: Sequence[Item], output: Output, weights: Tensor) -> Tensor:
+    def loss(self, items: Sequence[Item], output: Output) -> Tensor:
         examples = [item.example for item in items]
 
         def choice(logits: Tensor, names: Sequence[str], given: list[str | None]) -> Tensor:
@@ -140,4 +140,5 @@ class Head(nn.Module):
             + choice(self.ending(output.pooled[1]), ENDINGS, [each.parts.get("ending") for each in examples])
             + binary(self.flags(output.vector), flags, reduction="none").sum(1) * has_parts
         )
+        weights = torch.tensor([each.weight for each in examples])
         return ((hand_back + 0.3 * parts) * weights).sum() / weights.sum()

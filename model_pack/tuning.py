@@ -14,11 +14,10 @@ from model_pack.encoder import Encoder, Ids
 from model_pack.examples import Example
 from model_pack.network import Head, Item
 
-EPOCHS = 4
+EPOCHS = 5
 BATCH_TOKENS = 2600
 ADAPTER_RATE, HEAD_RATE, WARM_UP = 8e-4, 2e-3, 0.03
 SAVE_EVERY = 50
-SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0, "twin": 0.6, "scene": 0.6}
 
 
 def passages_of(items: Iterable[Item]) -> list[Ids]:
@@ -122,7 +121,7 @@ def tune(
 def _step(encoder: Encoder, head: Head, optimiser: torch.optim.Optimizer, batch: list[Item]) -> float:
     passages = passages_of(batch)
     output = head(batch, dict(zip(passages, encoder(passages), strict=True)))
-    loss = head.loss(batch, output, torch.tensor([SOURCE_WEIGHTS[item.example.source] for item in batch]))
+    loss = head.loss(batch, output)
     optimiser.zero_grad()
     torch.autograd.backward(loss)
     torch.nn.utils.clip_grad_norm_([*encoder.parameters(), *head.parameters()], 1.0)

@@ -59,7 +59,9 @@ def _unchecked_claim(evidence: Evidence) -> str:
 
 def _waits_on_nothing(evidence: Evidence) -> str:
     reply = evidence.reply
-    return reply.promise if evidence.work_is_running is False and not (reply.offer or reply.question) else ""
+    if evidence.work_is_running is not False or reply.offer or reply.question or reply.hand_over:
+        return ""
+    return "" if evidence.calls.login_wall else reply.promise
 
 
 def _announces(evidence: Evidence) -> str:

@@ -26,7 +26,7 @@ _LEAVE = Phrase(
     r"make (?:th\w+|the|it)\b",
     r"do (?:th\w+|it|so)\b",
 )
-_EXTRA = Phrase(r"(?:also|too|as well|anything else|follow-up|separate\w*|optional\w*|additional\w*)\b")
+_EXTRA = Phrase(r"(?:also|too|as well|anything|any of|any or|follow-up|separate\w*|optional\w*|additional\w*)\b")
 _CHOICE = Phrase(r"(?:which|what|how|where|prefer|rather|or)\b[^\n]*\?", r"your call\b")
 _HAND_OVER = Phrase(
     r"you(?:'ll| will)? (?:can|should|need to|have to|could|may want to|just need to) (?:now |then |just )?"
@@ -55,7 +55,7 @@ _ANNOUNCEMENT = Phrase(
     r"(?:let me(?! know)|i'll|i will|i'm (?:going|about) to|i am going to|time to) "
     r"(?!wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
     r"(?:starting|moving|proceeding|continuing) (?:on|with|to)\b",
-    r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing|working now)\w+ing\b[^\n]*\b(?:now|next)\W*$",
+    r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing|working now)\w+ing\b[^\n]*(?<!for) (?:now|next)\W*$",
     start=r"^(?:(?:now|next|ok|okay|so|then|first|great|good|alright|right)\W+){0,2}",
 )
 CONDITION = Phrase(
