@@ -22,7 +22,7 @@ def scratch_home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def no_clients(scratch_home, monkeypatch):
+def no_clients(tmp_path, monkeypatch):
     """Work outside any repository, on a computer where no client's program can be found."""
-    monkeypatch.chdir(scratch_home)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("realstop.install.places.which", lambda name: None)

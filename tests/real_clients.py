@@ -61,7 +61,7 @@ def run_program(name, *arguments, **variables):
     return finished
 
 
-def run_turn(client, model, prompt, resume=False):
+def run_turn(client, model, prompt, resume=False, bypass_trust=True):
     """Send one prompt, in a new session or the last one. The final reply is the result's stdout."""
     if client == "claude":
         return run_program(
@@ -74,7 +74,8 @@ def run_turn(client, model, prompt, resume=False):
     provider = f'{{name="mock",base_url="{model.url}/v1",wire_api="responses",env_key="MOCK_API_KEY"}}'
     return run_program(
         "codex",
-        *["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-s", "workspace-write"],
+        *["exec", "--skip-git-repo-check", "-s", "workspace-write"],
+        *(["--dangerously-bypass-hook-trust"] if bypass_trust else []),
         *["-c", 'model_provider="mock"', "-c", f"model_providers.mock={provider}"],
         *["-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false"],
         *(["resume", "--last"] if resume else []),

@@ -8,7 +8,7 @@ import click
 from realstop import service
 from realstop.agent_env import refuse_agent
 from realstop.errors import RealStopError
-from realstop.install import pack_step
+from realstop.install import general_step, pack_step
 from realstop.install.codex_trust import codex_obstacle
 from realstop.install.hooks_file import HooksFile
 from realstop.install.launcher import hook_command, launcher_path, write_launcher
@@ -49,6 +49,13 @@ PACK_MENU = {
     multiple=True,
     help="Register with this client; none suits the plugin.  [default: each one found]",
 )
+@click.option(
+    "--general",
+    is_flag=False,
+    flag_value="",
+    metavar="[MODEL]",
+    help="Add a judge of other tools' questions: granite-3.3-2b (5 GB, the default), decisiontune-1.0 or none.",
+)
 @click.option("--project", is_flag=True, help="Register for this repository alone.")
 def setup(
     yes: bool,
@@ -58,6 +65,7 @@ def setup(
     pack_dir: str | None,
     hashes: str | None,
     clients: tuple[str, ...],
+    general: str | None,
     project: bool,
 ) -> None:
     """Register the hook and the skill, and fetch and verify the pack.
@@ -68,6 +76,11 @@ def setup(
     places = _choose_places(clients, project)
     _check_places(places)
     interactive = not (yes or dry_run)
+    model = None
+    if general is not None and pack:
+        model = general_step.general_choice(general, None, None)
+    elif general is not None:  # with no --pack, the folder and the manifest are the general model's
+        model, pack_dir, hashes = general_step.general_choice(general, pack_dir, hashes), None, None
     names_pack = bool(pack or pack_dir or hashes)
     with asking():
         if interactive and not judge:
@@ -80,6 +93,8 @@ def setup(
             pack = _choose("Which pack?", sized, saved.pack)
         choice = PackChoice(pack or saved.pack, pack_dir, hashes) if judge == "local" or names_pack else None
         _show_plan(saved._replace(judge=judge, pack=pack or saved.pack), places, choice)
+        if model:
+            say(f"{general_step.describe_general_step(model)}\n")
         if dry_run:
             say("Nothing was written.")
             return
@@ -98,6 +113,9 @@ def setup(
     with _noting(failures, "The server was not started"):
         if not failures:
             pack_step.settle_server(load_settings(), keep)
+    with _noting(failures, "The general judge was not installed"):
+        if model:
+            general_step.ensure_general(model)
     with _noting(failures, "The self-test failed"):
         self_test(hook_command("Stop"))
         say("Self-test passed: the hook sent a hand-back back to work, and let a right stop through.")

@@ -12,6 +12,7 @@ from realstop.hook_log import LOG
 from realstop.install.launcher import LAUNCHER
 from realstop.install.ledger import LEDGER_FILE
 from realstop.install.registration import BACKUPS
+from realstop.learning.lessons import HEADS
 from realstop.receipts.signing import KEY_FILE
 from realstop.settings import settings_path
 from realstop_server import installed
@@ -43,6 +44,7 @@ def _our_names() -> list[str]:
         os.path.basename(settings_path()),
         BACKUPS,
         ENVIRONMENT,
+        HEADS,
         KEY_FILE,
         LAUNCHER,
         LEDGER_FILE,

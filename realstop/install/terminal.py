@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import click
 from rich.console import Console
+from rich.filesize import decimal
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
 from realstop.errors import RealStopError
@@ -54,7 +55,7 @@ def download_progress() -> Iterator[Callable[[str, int, int], None]]:
             if name not in tasks:
                 tasks[name] = bars.add_task(printable(name), total=size, completed=done)
                 if bars.disable:
-                    say(f"  {name} ({size / 1e6:,.1f} MB)")
+                    say(f"  {name} ({decimal(size)})")
             bars.update(tasks[name], completed=done)
 
         yield report
