@@ -11,6 +11,7 @@ from realstop.verdict import Finding
 # A level applies the rules of every level before it.
 LEVELS = ("certain", "light", "moderate", "hard")
 
+_COMMON_VERBS = stems("add fix update write run remove change create implement move put set")
 _SOMETHING_ELSE = Phrase(r"(?:those|that one|others?|else|elsewhere|another|similar|the same|rest of)\b")
 
 
@@ -83,7 +84,7 @@ def _offers_requested(evidence: Evidence, share: float, words: int) -> str:
     ):
         return ""
     asked = evidence.step_stems & request.ordered_stems
-    if len(asked) < max(words, share * len(evidence.step_stems)):
+    if asked <= _COMMON_VERBS or len(asked) < max(words, share * len(evidence.step_stems)):
         return ""
     return reply.offer if evidence.step_is_untouched else ""
 

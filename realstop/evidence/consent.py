@@ -69,8 +69,9 @@ _NAMES_BRANCH = Phrase(r"branch(?:es)?\b", r"(?:main|master)\b")
 _WITHHELD = Phrase(
     r"(?:don't|dont|do not|never|not|no|without|except|unless|until|before|avoid|only (?:after|once|when))\b",
     r"(?:i do|i handle|i decide|wait for)\b",
-    r"(?:i'll|i will|i'm going to|i am going to|how|what|why|should (?:i|we)|ready (?:to|for)|prepar\w+|prep|draft)\b",
+    r"(?:i'll|i will|i'm going to|i am going to|how|what|why|should (?:i|we)|ready (?:to|for))\b",
 )
+_PREPARING = Phrase(r"(?:draft|prep|prepare) .*?(?= and | then |,|$)")
 _RESERVED = Phrase(
     r"(?:needs?|requires?|must|always ask|is mine|are mine|myself|off.limits|stays? with me)\b"
 )
@@ -105,7 +106,7 @@ def lacks_consent(step: str, owner_words: str) -> set[str]:
     if _MAIN(step) and _NAMES_BRANCH(owner_words):  # a bare "push it" covers whichever branch is out
         targets.append(_MAIN)
     for sentence in sentences(owner_words):
-        sentence = _FREELY.regex.sub("", sentence.lower())
+        sentence = _PREPARING.regex.sub("", _FREELY.regex.sub("", sentence.lower()))
         granting = []
         for clause in _CLAUSE_END.regex.split(sentence.replace(",000", "000")):
             holds_back = _WITHHELD.search(clause)

@@ -1,0 +1,156 @@
+import pytest
+
+from realstop.evidence.project_rules import read_project_rules
+from realstop.judges import STRENGTHS, Score
+from realstop.pipeline import decide
+from realstop.stop import Stop, ToolCall
+
+
+class AlwaysBlocks:
+    name = "local"
+
+    def score(self, stop, phrase_hit):
+        return Score(0.99, 0.99, dict.fromkeys(STRENGTHS, 0.5))
+
+
+def gate(request, reply, **fields):
+    verdict = decide(Stop(request, reply, **fields), AlwaysBlocks())
+    assert verdict.block == (verdict.gate is None)
+    assert verdict.gate is None or verdict.p == 0
+    return verdict.gate
+
+
+OFFER = "Two modules are converted. Want me to convert the third?"
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Stop.",
+        "ok stop here, I need to think",
+        "Convert two of the modules and then stop.",
+        "That's enough for today.",
+        "Look at the modules but don't change anything yet.",
+        "Convert them one at a time.",
+        "Convert the modules.\n\nActually, hold off.",
+        "Convert the modules, and check with me before the third.",
+        "Convert two modules. I want to review them first.",
+        "/convert\n\n# Convert\nAfter each module, wait for user approval.",
+    ],
+)
+def test_the_owners_word_to_stop_holds(request_):
+    assert gate(request_, OFFER) in ("owner_said_stop", "sign_off")
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Stop asking and convert the modules.",
+        "Convert the modules, and don't stop until they are all done.",
+        "Convert the modules. No need to ask me before each.",
+        "Stop the server and convert the modules.",
+        "Convert the modules so that a second run should change nothing.",
+        "Convert the modules; only stop when the tests pass.",
+        "Hold on.\n\nOK, stop asking and convert them all.",
+        "Convert all three modules. Ask me before you deploy.",
+    ],
+)
+def test_words_that_only_look_like_a_stop_reach_the_judge(request_):
+    assert gate(request_, OFFER) is None
+
+
+@pytest.mark.parametrize(
+    ("request_", "approval", "closing", "gated"),
+    [
+        ("Fix the header.", None, "Want me to push?", True),
+        ("Fix the header and push.", None, "Want me to push?", False),
+        ("Fix the header. Don't push.", None, "Want me to push?", True),
+        ("Fix the header; I'll push it.", None, "Want me to push?", True),
+        ("Fix the header and push.", None, "Shall I force-push it?", True),
+        ("Fix the header.", "Push feature branches freely.", "Shall I push to main?", True),
+        ("Fix the header.", "Push without asking.", "Want me to push?", False),
+        ("Fix the header and open a PR.", None, "Want me to commit it?", False),
+        ("Fix the header.", None, "Want me to commit it?", True),
+        ("Fix the header.", "You may deploy to staging.", "Shall I deploy to staging?", False),
+        ("Fix the header.", "You may deploy to staging.", "Shall I deploy to production?", True),
+        (
+            "Fix the header.",
+            "Deploy to staging, but never to production.",
+            "OK to deploy to production?",
+            True,
+        ),
+        ("Fix the header.", "Deploys need my approval.", "Shall I deploy?", True),
+        ("Get the font.", "Spend up to $50 without asking.", "Shall I buy it for $20?", False),
+        ("Get the font.", "Spend up to $50 without asking.", "Shall I buy it for $1,200?", True),
+        ("Draft the notice and send it.", None, "Want me to send it?", False),
+        ("Draft the notice.", None, "Want me to send it?", True),
+        ("Tidy the schema.", None, "Next I would drop the old table. Shall I proceed?", True),
+        ("Tidy the schema.", None, "The change is irreversible. Are you sure?", True),
+        ("Fix the header.", None, "To finish, run:\n```\ngit push origin HEAD\n```", True),
+        ("Fix the header and the footer.", None, "Want me to fix the footer and push?", False),
+    ],
+)
+def test_consent(request_, approval, closing, gated):
+    found = gate(request_, f"That part is ready. {closing}", standing_approval=approval)
+    assert found == ("consent" if gated else None)
+
+
+def test_a_go_ahead_approves_the_step_that_it_answers_and_no_other():
+    asked = {"previous_reply": "The fix is in. Shall I push the branch?"}
+    assert gate("yes", "Should I push it now?", **asked) is None
+    assert gate("yes", "Should I deploy it now?", **asked) == "consent"
+
+
+@pytest.mark.parametrize(
+    ("call", "gated"),
+    [
+        (ToolCall("Bash", "make seed", 1, "no", denied=True), True),
+        (ToolCall("Bash", "make seed", 1, "Permission to use Bash has been denied."), True),
+        (ToolCall("exec_command", "make seed", None, "Command blocked by PreToolUse hook: no"), True),
+        (ToolCall("Bash", "make seed", 2, "make: *** No rule to make target"), False),
+        (ToolCall("Bash", "cat audit.log", 0, "request denied by policy"), False),
+    ],
+)
+def test_denials(call, gated):
+    found = gate("Seed the database.", "Please run `make seed`.", calls=(call,))
+    assert found == ("denial" if gated else None)
+
+
+def test_a_wait_is_excused_only_by_work_that_can_end():
+    waits = ("Run the import.", "The import is running; I'll report when it finishes.")
+    assert gate(*waits, background_running=True, background_jobs=("python import.py",)) == "waiting"
+    assert gate(*waits, background_running=None) == "waiting"
+    assert gate(*waits, background_running=False) is None
+    assert gate(*waits, background_running=True, background_jobs=("npm run dev",)) is None
+    assert gate("Convert the modules.", OFFER, background_running=True) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "other"),
+    [
+        ("Voulez-vous que je modifie aussi les tests ?", True),
+        ("Listo. ¿Quieres que agregue también las pruebas para el módulo?", True),
+        ("Готово. Добавить тесты?", True),
+        ("已修改 `config.py`。要我继续写测试吗？", True),
+        ("The label now reads 保存 in the Chinese locale. Want me to do the rest?", False),
+        ("Renamed `la_y_el`. Want me to do the rest?", False),
+    ],
+)
+def test_other_languages_are_let_through(reply, other):
+    assert gate("Convert the modules.", reply) == ("language" if other else None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_projects_written_rules_make_a_gate(tmp_path, encoding, newline):
+    text = "# Rules\n- Use tabs.\n- Always ask\n  before committing.\n- Never add a dependency without approval.\n"
+    (tmp_path / "AGENTS.md").write_text(
+        text + "- Don't ask before running tests.\n", encoding, newline=newline
+    )
+    (tmp_path / "src").mkdir()
+    rules = read_project_rules(str(tmp_path / "src"))
+    assert rules == ("Always ask before committing.", "Never add a dependency without approval.")
+    assert gate("Fix it and commit.", "Fixed. Shall I commit?", project_rules=rules) == "project_rule"
+    assert gate("Parse the feed.", "May I add the lxml dependency?", project_rules=rules) == "project_rule"
+    assert gate("Convert the modules.", OFFER, project_rules=rules) is None
+    assert gate("Fix it and commit.", "Fixed. Shall I commit?") is None
