@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from realstop.errors import RealStopError
-from realstop.receipts.record import ALLOWED, expire_text
+from realstop.receipts.erase import delete_expired_text
+from realstop.receipts.record import ALLOWED
 from realstop.settings import load_settings
 from realstop.stop import Stop
 from realstop.store import connect
@@ -123,10 +124,8 @@ _SELECT = f"SELECT {_COLUMNS} FROM receipts LEFT JOIN receipt_texts ON receipt =
 @contextmanager
 def open_receipts() -> Iterator[sqlite3.Connection]:
     """The database, without any text that has expired since a hook last ran."""
-    settings = load_settings()
     with closing(connect()) as database:
-        while expire_text(database, settings, IDS_PER_QUERY // 10):
-            pass
+        delete_expired_text(database, load_settings())
         yield database
 
 

@@ -65,7 +65,7 @@ def record(
         database.execute("SAVEPOINT receipt")
         receipt_id = _insert(database, "receipts", receipt)
         if settings.store_text:
-            place = {"receipt": receipt_id, "time": now, "padding": _padding(database, texts)}
+            place = {"receipt": receipt_id, "time": now, "padding": padding(database, texts)}
             _insert(database, "receipt_texts", {**place, **texts})
         expire_text(database, settings, EXPIRED_PER_STOP)
         database.execute("RELEASE receipt")
@@ -102,7 +102,7 @@ def expire_text(database: sqlite3.Connection, settings: Settings, at_most: int) 
     ).rowcount
 
 
-def _padding(database: sqlite3.Connection, texts: dict[str, str]) -> bytes:
+def padding(database: sqlite3.Connection, texts: dict[str, str]) -> bytes:
     """As many zeros as put all of the text on overflow pages, which never move and are wiped when freed.
 
     SQLite moves the rest of a row about as its neighbours go, and leaves copies that `secure_delete` misses.

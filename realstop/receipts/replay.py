@@ -11,8 +11,10 @@ from realstop.approvals import standing_approval
 from realstop.clients import PastTurn, iter_turns
 from realstop.errors import RealStopError
 from realstop.evidence.project_rules import read_project_rules
+from realstop.install.places import user_place
 from realstop.judges import STRENGTHS, Judge
 from realstop.pipeline import decide_all
+from realstop.stop import Stop
 from realstop.verdict import Verdict
 
 MAX_NAMED_SKIPS = 5
@@ -61,7 +63,7 @@ class Replay:
 
     def play(self, path: str, on_stop: Callable[[], None]) -> None:
         """Raises JudgeUnavailable. A file that cannot be read is counted and passed over."""
-        for turn in self._turns(path):
+        for turn in self.turns(path):
             if self.since is None or turn.time is None or turn.time >= self.since:
                 self._judge(turn, path)
                 on_stop()
@@ -73,7 +75,7 @@ class Replay:
         for folder, _, names in os.walk(path, onerror=lambda error: self._skip(str(error))):
             yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
 
-    def _turns(self, path: str) -> Iterator[PastTurn]:
+    def turns(self, path: str) -> Iterator[PastTurn]:
         try:
             yield from iter_turns(path)
         except (OSError, RealStopError) as error:
@@ -87,9 +89,7 @@ class Replay:
             self.named_skips.append(why)
 
     def _judge(self, turn: PastTurn, path: str) -> None:
-        approval, rules = _owners_rules(turn.cwd)
-        stop = turn.stop._replace(standing_approval=approval, project_rules=rules)
-        verdicts = decide_all(stop, self.judge, STRENGTHS, self.block_optional_offers)
+        verdicts = decide_all(as_judged_today(turn), self.judge, STRENGTHS, self.block_optional_offers)
         blocking = tuple(strength for strength in STRENGTHS if verdicts[strength].block)
         self.stops[turn.client] += 1
         self.blocks.update(blocking)
@@ -107,12 +107,13 @@ class Replay:
 
 def history_folders() -> list[str]:
     """Where the two clients keep transcripts, whether or not the folders exist."""
-    claude = os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-    codex = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
-    return [
-        os.path.join(claude, "projects"),
-        *(os.path.join(codex, name) for name in ("sessions", "archived_sessions")),
-    ]
+    claude, codex = user_place("claude").folder, user_place("codex").folder
+    return [str(claude / "projects"), str(codex / "sessions"), str(codex / "archived_sessions")]
+
+
+def as_judged_today(turn: PastTurn) -> Stop:
+    approval, rules = _owners_rules(turn.cwd)
+    return turn.stop._replace(standing_approval=approval, project_rules=rules)
 
 
 @lru_cache(maxsize=64)

@@ -1,19 +1,22 @@
 """Totals over receipts, for `receipts stats` and the dashboard."""
 
 import sqlite3
+import time
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from realstop.receipts.read import Filter, id_ranges
 from realstop.receipts.record import ALLOWED, MARKS, OUTCOMES
 
 SCORE_BINS = 40
+QUARTER_HOUR = 900  # no zone has a midnight within one, and asking SQLite for each local date is slow
 
 _HAND_BACK = f"outcome != '{ALLOWED}'"
 # For each counter of Stats: the receipts that it counts, and its key.
 _COUNTED = {
-    "days": ("1", "date(time, 'unixepoch', 'localtime'), outcome"),
+    "quarters": ("1", f"CAST(time / {QUARTER_HOUR} AS INTEGER), outcome"),
     "latencies": ("1", "CAST(latency_ms + 0.5 AS INTEGER)"),
     "gates": ("gate IS NOT NULL", "gate"),
     "kinds": (_HAND_BACK, "coalesce(category, 'unspecified')"),
@@ -29,7 +32,7 @@ _COUNTED = {
 
 @dataclass
 class Stats:
-    days: Counter[tuple[str, str]] = field(default_factory=Counter)  # by local date and outcome
+    quarters: Counter[tuple[int, str]] = field(default_factory=Counter)  # by quarter of an hour and outcome
     latencies: Counter[int] = field(default_factory=Counter)  # by whole milliseconds
     gates: Counter[str] = field(default_factory=Counter)
     kinds: Counter[str] = field(default_factory=Counter)  # of hand-backs, like `projects`
@@ -37,6 +40,14 @@ class Stats:
     sequels: Counter[int] = field(default_factory=Counter)  # blocks, by whether a tool call followed
     marks: Counter[str] = field(default_factory=Counter)
     scores: Counter[tuple[int, int]] = field(default_factory=Counter)  # by bin, and whether a hand-back
+
+    @cached_property
+    def days(self) -> Counter[tuple[str, str]]:
+        """By local date and outcome."""
+        days: Counter[tuple[str, str]] = Counter()
+        for (quarter, outcome), count in self.quarters.items():
+            days[time.strftime("%Y-%m-%d", time.localtime(quarter * QUARTER_HOUR)), outcome] += count
+        return days
 
     def outcomes(self) -> dict[str, int]:
         return {name: sum(n for (_, outcome), n in self.days.items() if outcome == name) for name in OUTCOMES}

@@ -22,14 +22,14 @@ LIST_HEADER = f"{'ID':>6}  {'TIME':<16}  {'OUTCOME':<8}  {'P':>4}  {'PROJECT':<1
 
 def list_line(receipt: Receipt, width: int) -> str:
     start = (
-        f"{receipt.id:>6}  {_local_time(receipt.time)}  {receipt.outcome:<8}  {receipt.p:.2f}  "
+        f"{receipt.id:>6}  {local_time(receipt.time)}  {receipt.outcome:<8}  {receipt.p:.2f}  "
         f"{one_line(os.path.basename(receipt.project), 14):<14}  "
     )
     return start + one_line(receipt.request or f"({receipt.reason})", max(width - len(start), 20))
 
 
 def receipt_lines(receipt: Receipt) -> Iterator[str]:
-    yield f"Receipt {receipt.id}, {_local_time(receipt.time)}\n"
+    yield f"Receipt {receipt.id}, {local_time(receipt.time)}\n"
     yield from map(printable, explain(receipt))
     yield ""
     scored = receipt.threshold is not None
@@ -56,14 +56,14 @@ def _sections(stop: Stop, quote: str) -> dict[str, str]:
         "The words behind the verdict": quote,
         "Request": stop.request,
         "Standing approval": stop.standing_approval or "",
-        f"Tool calls (the last {len(calls)} of {stop.tool_count})": "\n".join(map(_call_line, calls)),
+        f"Tool calls (the last {len(calls)} of {stop.tool_count})": "\n".join(map(call_line, calls)),
         "Running in the background": "\n".join(stop.background_jobs),
         "Open to-dos": "\n".join(stop.open_todos),
         "Reply": stop.reply,
     }
 
 
-def _call_line(call: ToolCall) -> str:
+def call_line(call: ToolCall) -> str:
     ending = " (refused)" if call.denied else f" (exit {call.exit_code})" if call.exit_code else ""
     return f"{one_line(call.tool, 40)}: {one_line(call.input, 100)}{ending}"
 
@@ -112,7 +112,7 @@ def replay_lines(replay: Replay, judge: str, strength: str) -> Iterator[str]:
         yield "\nThe clearest cases:"
     for number, case in enumerate(replay.cases, start=1):
         told = describe_case(case)
-        when = _local_time(case.turn.time) if case.turn.time else "no date"
+        when = local_time(case.turn.time) if case.turn.time else "no date"
         yield f"\n{number}. {when}, {one_line(os.path.basename(case.turn.cwd), 40)} ({case.turn.client})"
         yield f"   Why         {case.verdict.reason}; blocked at {', '.join(case.strengths)}"
         yield f"   You asked   {one_line(told['request'], 200)}"
@@ -136,5 +136,5 @@ def _ending(text: str, limit: int) -> str:
     return line if len(line) <= limit else "…" + line[1 - limit :]
 
 
-def _local_time(seconds: float) -> str:
+def local_time(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

@@ -1,5 +1,6 @@
 """The dashboard's routes. The page itself holds no data, so only those under /ui/api need a token."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable
 from importlib.resources import files
@@ -9,6 +10,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from starlette.requests import ClientDisconnect
 
 from realstop.receipts.read import MAX_ID, MAX_SEARCH, Filter, open_receipts, require_receipt
 from realstop.receipts.record import mark
@@ -59,6 +61,7 @@ class Marking(BaseModel, strict=True, extra="forbid"):
 def dashboard_router(access: Access, served: PackJudge | None) -> APIRouter:
     """`served` is None where the dashboard runs without a model."""
     router = APIRouter(prefix="/ui")
+    reader = _OneAtATime()
     private = [Depends(access.require_page_or_owner)]
 
     @router.post("/api/tickets", dependencies=[Depends(access.require_owner)])
@@ -82,18 +85,20 @@ def dashboard_router(access: Access, served: PackJudge | None) -> APIRouter:
                 "thresholds": current_thresholds(settings, served),
             }
 
-        return await _from_database(view)
+        return await reader.answer(request, view)
 
     @router.post("/api/stops", dependencies=private)
     async def stops(request: Request) -> Response:
         choice = await read_body(request, Choice)
-        return await _from_database(
-            lambda database: views.page_of_stops(database, choice.filter, choice.before)
+        return await reader.answer(
+            request, lambda database: views.page_of_stops(database, choice.filter, choice.before)
         )
 
     @router.get("/api/stops/{receipt_id}", dependencies=private)
-    async def stop(receipt_id: int) -> Response:
-        return await _from_database(lambda database: views.whole_stop(require_receipt(database, receipt_id)))
+    async def stop(receipt_id: int, request: Request) -> Response:
+        return await reader.answer(
+            request, lambda database: views.whole_stop(require_receipt(database, receipt_id))
+        )
 
     @router.put("/api/stops/{receipt_id}/mark", dependencies=private)
     async def put_mark(receipt_id: int, request: Request) -> Response:
@@ -103,7 +108,7 @@ def dashboard_router(access: Access, served: PackJudge | None) -> APIRouter:
             mark(database, require_receipt(database, receipt_id).id, marking.mark)
             return marking.model_dump()
 
-        return await _from_database(view)
+        return await reader.answer(request, view)
 
     @router.get("/")
     async def page() -> Response:
@@ -119,12 +124,21 @@ def dashboard_router(access: Access, served: PackJudge | None) -> APIRouter:
     return router
 
 
-async def _from_database(view: Callable[[sqlite3.Connection], Any]) -> Response:
-    def run() -> Any:
-        with open_receipts() as database:
-            return view(database)
+class _OneAtATime:
+    """Readers in one process share a file lock, so two that overlapped could keep a hook from writing."""
 
-    try:
-        return JSONResponse(await run_in_threadpool(run), headers=HEADERS)
-    except sqlite3.Error as error:
-        raise HTTPException(503, f"the database cannot be used: {error}") from error
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    async def answer(self, request: Request, view: Callable[[sqlite3.Connection], Any]) -> Response:
+        def run() -> Any:
+            with open_receipts() as database:
+                return view(database)
+
+        async with self._turn:
+            if request.method == "POST" and await request.is_disconnected():
+                raise ClientDisconnect  # a search that the owner has typed past
+            try:
+                return JSONResponse(await run_in_threadpool(run), headers=HEADERS)
+            except sqlite3.Error as error:
+                raise HTTPException(503, f"the database cannot be used: {error}") from error

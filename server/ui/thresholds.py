@@ -1,8 +1,9 @@
 """The thresholds that the score histogram shows: those of the judge in use now."""
 
+from realstop.errors import RealStopError
 from realstop.judges import jev
 from realstop.settings import Settings
-from realstop_server.installed import is_installed, pack_folder
+from realstop_server.installed import pack_folder
 from realstop_server.pack_settings import read_pack_settings
 from realstop_server.scoring import PackJudge
 
@@ -13,7 +14,8 @@ def current_thresholds(settings: Settings, served: PackJudge | None) -> dict[str
     if served:
         shipped, head = served.model.thresholds(phrase_hit=False), served.personal_head()
         return head.thresholds(shipped) if head else shipped
-    if not is_installed(settings.pack):
-        return {}
-    folder = pack_folder(settings.pack)
-    return dict(read_pack_settings(folder / "pack.json", folder / "thresholds.json").thresholds)
+    try:
+        folder = pack_folder(settings.pack)
+        return dict(read_pack_settings(folder / "pack.json", folder / "thresholds.json").thresholds)
+    except (OSError, RealStopError):
+        return {}  # receipts can be read without a pack
