@@ -43,6 +43,8 @@ def _run(
     # Imported while the other thread hashes the pack and compiles it.
     from realstop_server.app import create_app, quiet_server
     from realstop_server.context import Context
+    from realstop_server.general.host import GeneralHost
+    from realstop_server.general.routes import general_router
     from realstop_server.routes.control import describe
 
     def shut_down() -> None:
@@ -50,7 +52,11 @@ def _run(
 
     record = ServerRecord(listener.getsockname()[1], secrets.token_hex(32), secrets.token_hex(32))
     context = Context(loading.result(), worker, record, shut_down)
-    server = quiet_server(create_app(context))
+    app, general = create_app(context), GeneralHost(worker, backend)
+    app.include_router(general_router(general))
+    server = quiet_server(app)
     write_atomically(home_path(RECORD_FILE), record.to_bytes())
     on_ready(describe(context))
-    server.run([listener])
+    with closing(general):
+        general.warm_up()
+        server.run([listener])

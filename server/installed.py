@@ -43,10 +43,10 @@ def is_installed(name: str) -> bool:
     return (pack_folder(name) / RECORD_FILE).is_file()
 
 
-def verify_pack(name: str) -> InstalledPack:
+def verify_pack(name: str, option: str = "--pack") -> InstalledPack:
     """Hash every file of the pack. Raises RealStopError, naming the first one that has changed."""
     folder = pack_folder(name)
-    fix = f"run `realstop setup --pack {name}`"
+    fix = f"run `realstop setup {option} {name}`"
     if not is_installed(name):
         raise RealStopError(f"the {name} pack is not installed (there is no {folder / RECORD_FILE}): {fix}")
     try:

@@ -20,6 +20,8 @@ FileName = Literal[
     "config.json",
     "tokenizer.json",
     "model.safetensors",
+    "model-00001-of-00002.safetensors",
+    "model-00002-of-00002.safetensors",
     "adapter.safetensors",
     "head.safetensors",
     "pack.json",

@@ -50,11 +50,12 @@ class StopModel(Model):
     reader: StopReader
     settings: PackSettings
 
+    def judges(self, stop: Stop) -> bool:
+        return not isinstance(self.reader, DecisionTuneReader) or len(stop.reply.strip()) >= SHORTEST_REPLY
+
     def read(self, stop: Stop) -> Reading | None:
         """Read a bounded stop, or return None to leave it to the rules."""
-        if isinstance(self.reader, DecisionTuneReader) and len(stop.reply.strip()) < SHORTEST_REPLY:
-            return None
-        return self.reader.read(stop, self.encode)
+        return self.reader.read(stop, self.encode) if self.judges(stop) else None
 
     def raw(self, reading: Reading) -> float:
         """P(hand-back) by the shipped head, at the training set's mix of classes."""
@@ -91,7 +92,7 @@ def load_model(pack_name: str, backend: str | None = None) -> StopModel:
 
 def load_general_model(pack_name: str, backend: str | None = None) -> Model:
     """Verify and load a pack for `decide`. It need not judge stops: DecisionTune 1.0 does not."""
-    pack = verify_pack(pack_name)
+    pack = verify_pack(pack_name, "--general")
     contents = PackContents(pack)
     backend = backend or default_backend()
     return Model(pack_name, pack.digest, backend, *_checked_encoder(contents, backend), contents.scorer)

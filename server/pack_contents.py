@@ -33,7 +33,8 @@ class PackContents:
         config = self._config(self.settings.layers if self.settings else None)
         adapter = self._path("adapter.safetensors") if "adapter.safetensors" in pinned else None
         self.weights = EncoderWeights(config, self._path("model.safetensors"), adapter)
-        self.scorer, self.reader = self._head(config, self._tokenizer(config))
+        tokenizer = read_tokenizer(self._path("tokenizer.json"), config.vocab_size)
+        self.scorer, self.reader = self._head(config, tokenizer)
 
     def _path(self, name: FileName) -> Path:
         if name not in self.pack.record.pinned.files:
@@ -48,18 +49,6 @@ class PackContents:
             )
         return config.model_copy(update={"num_hidden_layers": layers or config.num_hidden_layers})
 
-    def _tokenizer(self, config: EncoderConfig) -> Tokenizer:
-        path = self._path("tokenizer.json")
-        try:
-            tokenizer = Tokenizer.from_file(str(path))
-        except Exception as error:  # the library raises nothing narrower
-            raise RealStopError(f"{path} is not a tokenizer: {error}") from error
-        if tokenizer.get_vocab_size() > config.vocab_size:
-            raise RealStopError(f"{path} has more tokens than config.json's vocab_size")
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return tokenizer
-
     def _head(self, config: EncoderConfig, tokenizer: Tokenizer) -> tuple[OptionScorer | None, StopReader]:
         path = self._path("head.safetensors")
         head = read_tensors(path)
@@ -72,6 +61,18 @@ class PackContents:
         scorer = OptionScorer(tokenizer, head)
         question = self.settings.question if self.settings else None
         return scorer, DecisionTuneReader(scorer, question or PROBE_QUESTION)
+
+
+def read_tokenizer(path: Path, vocab_size: int) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:  # the library raises nothing narrower
+        raise RealStopError(f"{path} is not a tokenizer: {error}") from error
+    if tokenizer.get_vocab_size() > vocab_size:
+        raise RealStopError(f"{path} has more tokens than config.json's vocab_size")
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def _check_head(path: Path, head: dict[str, Floats], shapes: dict[str, tuple[int, ...]]) -> None:

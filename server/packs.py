@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import realstop_pack
@@ -13,6 +14,7 @@ from realstop_server.fetch import Progress, cached_copy, download
 from realstop_server.installed import RECORD_FILE, InstalledPack, Record, pack_folder
 from realstop_server.manifest import FileName, PinnedPack, pinned_pack
 from realstop_server.model import try_pack
+from realstop_server.pack_settings import Reference
 
 SHIPPED_FILES = Path(realstop_pack.__file__).parent
 
@@ -22,6 +24,7 @@ def install_pack(
     pack_dir: str | os.PathLike[str] | None = None,
     hashes: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    trial: Callable[[InstalledPack], tuple[Reference, ...]] = try_pack,
 ) -> InstalledPack:
     """Install from `pack_dir`, or else from the hub. `hashes` is a manifest to trust in place of ours."""
     folder = pack_folder(name)
@@ -42,7 +45,7 @@ def install_pack(
                 if leftover.name not in pinned.files:
                     leftover.unlink()
             record = Record(format_version=1, own_manifest=bool(hashes), pinned=pinned, references=())
-            record.references = try_pack(InstalledPack(name, draft, record))
+            record.references = trial(InstalledPack(name, draft, record))
             write_atomically(draft / RECORD_FILE, record.model_dump_json(indent=2).encode())
             _replace_folder(folder, draft)
     except BlockingIOError as error:

@@ -29,18 +29,22 @@ def build_encoder(weights: EncoderWeights, precision: str) -> Encode:
     return CpuEncoder(weights, precision)
 
 
+def compile_options(precision: str) -> dict[str, object]:
+    options: dict[str, object] = {
+        "INFERENCE_PRECISION_HINT": PRECISION_HINTS[precision],
+        "PERFORMANCE_HINT": "LATENCY",
+        "ENABLE_CPU_PINNING": False,  # the owner's builds and tests share these cores
+        "CPU_RUNTIME_CACHE_CAPACITY": CACHED_KERNELS,
+    }
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        options["INFERENCE_NUM_THREADS"] = int(threads)
+    return options
+
+
 class CpuEncoder:
     def __init__(self, weights: EncoderWeights, precision: str) -> None:
-        options = {
-            "INFERENCE_PRECISION_HINT": PRECISION_HINTS[precision],
-            "PERFORMANCE_HINT": "LATENCY",
-            "ENABLE_CPU_PINNING": False,  # the owner's builds and tests share these cores
-            "CPU_RUNTIME_CACHE_CAPACITY": CACHED_KERNELS,
-        }
-        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-            options["INFERENCE_NUM_THREADS"] = int(threads)
         self._inputs = GraphInputs(weights)
-        self._compiled = ov.Core().compile_model(build_graph(weights), "CPU", options)
+        self._compiled = ov.Core().compile_model(build_graph(weights), "CPU", compile_options(precision))
         self._request = self._compiled.create_infer_request()
 
     def __call__(self, ids: Sequence[int]) -> Floats:

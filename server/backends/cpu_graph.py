@@ -78,7 +78,7 @@ def _attention(x: Node, weights: EncoderWeights, layer: int, rotation: list[Node
         ops.transpose(ops.reshape(_linear(x, part), by_head, True), SWAP_TOKENS_AND_HEADS)
         for part in np.split(fused, 3)
     )
-    query, key = (_rotate(heads, *rotation, half=config.head_size // 2) for heads in (query, key))
+    query, key = (rotate(heads, *rotation, half=config.head_size // 2) for heads in (query, key))
     mixed = ops.transpose(ops.scaled_dot_product_attention(query, key, value, mask), SWAP_TOKENS_AND_HEADS)
     joined = ops.reshape(mixed, [0, 0, config.hidden_size], True)
     return _linear(joined, weights.merged(f"layers.{layer}.attn.Wo"))
@@ -91,7 +91,7 @@ def _mlp(x: Node, weights: EncoderWeights, layer: int) -> Node:
     return _linear(ops.multiply(ops.gelu(value, "erf"), gate), weights.merged(f"layers.{layer}.mlp.Wo"))
 
 
-def _rotate(heads: Node, cos: Node, sin: Node, *, half: int) -> Node:
+def rotate(heads: Node, cos: Node, sin: Node, *, half: int) -> Node:
     # In exactly this form, the runtime recognises it and runs one rotary kernel.
     first = ops.slice(heads, [0], [half], [1], [3])
     second = ops.slice(heads, [half], [TO_THE_END], [1], [3])
