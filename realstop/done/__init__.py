@@ -1,0 +1,1 @@
+"""Whether the whole output of some checks shows that they passed."""
