@@ -137,9 +137,9 @@ def new_readers() -> list[Reader]:
             wound_up=r"(?=.*\.)[.sxX]+ +\[100%\]",
             running=r"[.sxXFE]+ +\[ *\d+%\]",
             interrupted=r"!{3,} .*(?:Interrupt|Exit).*|INTERNALERROR>.*",
-            passed=rf"(?:=+ )?(?:{_COUNT}, )*[1-9]\d* passed(?:, {_COUNT})*{_TOOK}",
+            passed=rf"(?:=+ )?(?:{_COUNT}, ){{0,9}}[1-9]\d* passed(?:, {_COUNT}){{0,9}}{_TOOK}",
             empty=rf"(?:=+ )?(?:no tests ran|(?:no|[\d/]+) tests? collected(?: \(.*\))?|"
-            rf"\d+ (?:skipped|deselected|xfailed|xpassed|warnings?)(?:, {_COUNT})*){_TOOK}",
+            rf"\d+ (?:skipped|deselected|xfailed|xpassed|warnings?)(?:, {_COUNT}){{0,9}}){_TOOK}",
         ),
         Unittest(),
         Block("jest", running=r"PASS +\S+\.[cm]?[jt]sx?\b", first=r"Test Suites: ", last=r"Time: "),
