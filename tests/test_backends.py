@@ -12,6 +12,7 @@ from tiny_packs import CONFIG, HIDDEN, install_tiny_pack, random_adapter, random
 
 from realstop.errors import RealStopError
 from realstop.stop import Stop
+from realstop_pack.scenes import GUARD_SET, read_scenes
 from realstop_server.backends import open_backend
 from realstop_server.encoder_config import EncoderConfig
 from realstop_server.json_files import read_json
@@ -207,13 +208,10 @@ print(json.dumps([events, [name for name, module in sys.modules.items() if modul
 
 @pytest.mark.real_pack
 def test_the_cpu_back_end_agrees_with_transformers_on_the_shipped_pack():
-    from importlib.resources import files
-
     reference = installed_reference(install_pack("evidence").folder)
     model = load_model("evidence", "cpu")
     assert model.precision == open_backend("cpu").precisions()[0]
-    rows = files("realstop_pack").joinpath("guard.jsonl").read_text().splitlines()[:40]
-    stops = [Stop.from_row(json.loads(row)).bounded() for row in rows]
+    stops = [row.stop for row in read_scenes(GUARD_SET)][:40]
     expected = [model.raw(model.reader.read(stop, reference)) for stop in stops]
     assert max(expected) - min(expected) > 0.3
     assert [model.raw(model.read(stop)) for stop in stops] == pytest.approx(expected, abs=0.02)
