@@ -20,6 +20,13 @@ class Run(NamedTuple):
     command: str
 
 
+class CallTool(NamedTuple):
+    """Any tool of Claude Code's."""
+
+    name: str
+    input: dict
+
+
 class MockModel:
     def __init__(self, script):
         self.script = list(script)
@@ -76,13 +83,15 @@ def _new_id(prefix):
 
 def _anthropic_events(step, model):
     if isinstance(step, Run):
-        block = {"type": "tool_use", "id": _new_id("toolu"), "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": step.command})}
+        step = CallTool("Bash", {"command": step.command})
+    if isinstance(step, CallTool):
+        block = {"type": "tool_use", "id": _new_id("toolu"), "name": step.name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step.input)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
     usage = {"input_tokens": 10, "output_tokens": 5}
     message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
-    stop_reason = "tool_use" if isinstance(step, Run) else "end_turn"
+    stop_reason = "tool_use" if isinstance(step, CallTool) else "end_turn"
     return [
         {"type": "message_start", "message": {**message, "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},

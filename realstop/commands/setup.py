@@ -54,7 +54,7 @@ PACK_MENU = {
     is_flag=False,
     flag_value="",
     metavar="[MODEL]",
-    help="Add a judge of other tools' questions: granite-3.3-2b (5 GB, the default), decisiontune-1.0 or none.",
+    help="Add a general judge: granite-3.3-2b (5 GB, the default), decisiontune-1.0 or none.",
 )
 @click.option("--project", is_flag=True, help="Register for this repository alone.")
 def setup(

@@ -1,1 +1,1 @@
-"""The general judge: typed questions from other tools, answered by a second model. No stop goes through it."""
+"""The general judge: a second model, for other tools' typed questions. No stop goes through it."""

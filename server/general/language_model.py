@@ -1,9 +1,10 @@
 """A language model as a general model: an option's score is the logit of its label as the reply."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 from pydantic import JsonValue
@@ -67,7 +68,7 @@ class LanguageModel:
 
     def _read(self, ids: list[int], checkpoint: Checkpoint) -> Floats:
         """What this prompt shares with the last one, such as the state, is not read again."""
-        shared = len(os.path.commonprefix([self._held, ids[:-1]]))  # type: ignore[type-var]
+        shared = sum(takewhile(bool, map(eq, self._held, ids[:-1])))
         for start in range(shared, len(ids), TOKENS_AT_ONCE):
             self._held = ids[:start]
             checkpoint()
