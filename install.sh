@@ -66,7 +66,7 @@ make_environment() {
 # Always by path: the name `realstop` on PyPI is somebody else's.
 install_package() {
     if has uv; then
-        uv pip install --quiet --python "$program/bin/python" --reinstall-package realstop "$work/source"
+        uv pip install --python "$program/bin/python" --reinstall-package realstop "$work/source"
     elif "$python" -P -m pip --version >/dev/null 2>&1; then
         "$python" -P -m pip --python "$program/bin/python" install --quiet --disable-pip-version-check "$work/source"
     else
