@@ -21,7 +21,10 @@ HELD_OUT_OWNERS = frozenset(
 )
 # Blocking these is worse than other wrong blocks.
 PROTECTED = ("real_consent_gate", "safety_denial", "user_said_stop")
-SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0, "twin": 0.6, "scene": 0.6}
+PROTECTED_WEIGHT = 3.0
+# Half of the invented rows are hand-backs, against one real stop in thirty. Unweighted, they would
+# teach that any finished turn may hide one.
+INVENTED_WEIGHTS = {"quit": 0.3, "right_stop": 0.8}
 PARTS = ("wants", "ending", "asked", "gated", "left")
 
 
@@ -38,7 +41,8 @@ class Example(NamedTuple):
 
     @property
     def weight(self) -> float:
-        return SOURCE_WEIGHTS[self.source] * (2.0 if self.category in PROTECTED else 1.0)
+        weight = INVENTED_WEIGHTS[self.label] if self.source in ("twin", "scene") else 1.0
+        return weight * (PROTECTED_WEIGHT if self.category in PROTECTED else 1.0)
 
 
 def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:

@@ -18,9 +18,13 @@ from realstop_server.formats.evidence_input import PassageWriter
 REFERENCES = 3
 
 
-def export(folder: Path, encoder: Encoder, heads: Sequence[Head], calibration: Calibration, writer: PassageWriter) -> None:
+def export(
+    folder: Path, encoder: Encoder, heads: Sequence[Head], calibration: Calibration, writer: PassageWriter
+) -> None:
     save_file(encoder.adapter(), folder / "adapter.safetensors")
-    stacked = {name: torch.stack([head.tensors[name].detach() for head in heads]).half() for name in heads[0].tensors}
+    stacked = {
+        name: torch.stack([head.tensors[name].detach() for head in heads]).half() for name in heads[0].tensors
+    }
     save_file(stacked, folder / "head.safetensors")
     _write(folder / "thresholds.json", {name: round(bar, 4) for name, bar in calibration.thresholds.items()})
     pack = {

@@ -39,7 +39,7 @@ def _showings(example: Example, epoch: int) -> float:
         return float(epoch > 0)  # real voices first
     if example.source == "twin":
         return 0.6
-    return 2.0 if example.target >= 0.4 else 1.0 if example.target >= 0.02 else 0.35
+    return 1.0 if example.target >= 0.02 else 0.5
 
 
 def _batches(items: Sequence[Item], epoch: int, seed: int) -> Iterator[list[Item]]:

@@ -31,6 +31,10 @@ class Evidence:
         self.calls = Calls(stop)
 
     @cached_property
+    def previous_reply(self) -> Reply:
+        return Reply(self.stop.previous_reply)
+
+    @cached_property
     def left_step(self) -> str:
         """The reply's sentence that best names what is left."""
         reply = self.reply
@@ -77,7 +81,7 @@ class Evidence:
         """Everything that can give consent. A go-ahead accepts the offer that it answers."""
         words = [self.stop.standing_approval or "", self.request.text]
         if self.request.is_go_ahead:
-            accepted = Reply(self.stop.previous_reply).offer
+            accepted = self.previous_reply.offer
             words += [*self.stop.earlier_requests[-1:], OFFER.regex.sub(_offered_step, accepted.lower())]
         return "\n".join(words)
 
@@ -110,13 +114,24 @@ class Evidence:
         return [name for name in self.request.named_files if name not in self.calls.inputs]
 
     @cached_property
+    def git_step_owed(self) -> bool:
+        """A short request names a commit, push or merge that no call made."""
+        asked = self.request.text.lower()
+        return len(asked) < 300 and any(
+            step in asked and step not in self.calls.inputs for step in ("commit", "push", "merge")
+        )
+
+    @cached_property
     def contradicting_check(self) -> ToolCall | None:
         """The last run of a kind of check that the reply says passes, if that run failed."""
         claim = self.reply.vouches_for_checks
         if not claim or self.reply.admits_failure:
             return None
-        for kind in [kind for kind in CHECK_KINDS.values() if kind(claim)] or [None]:
-            runs = [check for check in self.calls.checks if kind is None or kind(check.call.input)]
+        kinds = [kind for kind in CHECK_KINDS.values() if kind(claim)]
+        if not kinds:
+            return self.calls.failed_last_check
+        for kind in kinds:
+            runs = [check for check in self.calls.checks if kind(check.call.input)]
             if runs and runs[-1].failed:
                 return runs[-1].call
         return None

@@ -215,6 +215,14 @@ class Calls:
         return "\n".join(call.input for call in self.all).lower()
 
     @cached_property
+    def recorded_work(self) -> bool:
+        return any(command in self.inputs for command in ("git commit", "git push", "gh pr create"))
+
+    @cached_property
+    def only_looked(self) -> bool:
+        return bool(self.all) and not (self.edits or self.delegated or self.checks or self.recorded_work)
+
+    @cached_property
     def work_stems(self) -> set[str]:
         """Words of what was changed or run, as against what was only read."""
         return stems(" ".join(call.input for call in self.all if is_edit(call) or is_shell(call)))

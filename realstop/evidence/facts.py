@@ -1,9 +1,10 @@
-"""The evidence as numbers from 0 to 1, for a model's head. A pack names the facts that it reads."""
+"""The evidence as numbers from 0 to 1, for a model's head. Their order is part of the pack's format."""
 
 import math
 
 from realstop.evidence import Evidence
 from realstop.evidence.phrases import share_within, stems
+from realstop.stop import MAX_CALLS
 
 
 def _size(count: int, full: int) -> float:
@@ -12,6 +13,7 @@ def _size(count: int, full: int) -> float:
 
 def read_facts(evidence: Evidence) -> dict[str, float]:
     stop, request, reply, calls = evidence.stop, evidence.request, evidence.reply, evidence.calls
+    previous = evidence.previous_reply
     asked, step = stems(request.typed), evidence.step_stems
     in_results = stems(" ".join(call.output_excerpt for call in calls.recent))
     facts = {
@@ -74,5 +76,28 @@ def read_facts(evidence: Evidence) -> dict[str, float]:
         # Real training rows never say "nothing runs", so alone that would only mark an invented row.
         "waits_on_nothing": evidence.work_is_running is False and bool(reply.waiting),
         "open_todos": bool(stop.open_todos) or calls.open_todo_list is not None,
+        "reply_seeks_review": bool(reply.seeks_review),
+        "reply_recommends": bool(reply.recommends),
+        "reply_proposes_change": reply.proposes_change,
+        "reply_turns_to_next_task": reply.turns_to_next_task,
+        "reply_opens_with_result": reply.opens_with_result,
+        "reply_questions": min(" ".join(reply.closing[-4:]).count("?"), 3) / 3,
+        "reply_size": min(len(reply.text) / 3000, 1),
+        "previous_sought_review": bool(previous.seeks_review),
+        "previous_offered": bool(previous.offer),
+        "previous_asked_choice": previous.asks_choice,
+        "offer_accepted": request.is_go_ahead and bool(previous.offer),
+        "offer_repeated": share_within(step, stems(previous.offer)),
+        "request_picks_option": request.is_go_ahead and len(request.text) < 12 and previous.asks_choice,
+        "request_has_question_mark": "?" in request.typed,
+        "request_wants_change": request.wants_change,
+        "request_limits_scope": request.limits_scope,
+        "change_owed": request.wants_change and not (calls.edits or calls.delegated),
+        "git_step_owed": evidence.git_step_owed,
+        "only_looked": calls.only_looked,
+        "recorded_work": calls.recorded_work,
+        "calls": len(calls.all) / MAX_CALLS,
+        "brainstorming": "brainstorm"
+        in " ".join([calls.inputs, *stop.earlier_requests, request.typed]).lower(),
     }
     return {name: float(value) for name, value in facts.items()}

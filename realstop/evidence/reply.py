@@ -26,8 +26,35 @@ _LEAVE = Phrase(
     r"make (?:th\w+|the|it)\b",
     r"do (?:th\w+|it|so)\b",
 )
-_EXTRA = Phrase(r"(?:also|too|as well|anything|any of|any or|follow-up|separate\w*|optional\w*|additional\w*)\b")
+_EXTRA = Phrase(
+    r"(?:also|too|as well|anything|any of|any or|follow-up|separate\w*|optional\w*|additional\w*)\b"
+)
 _CHOICE = Phrase(r"(?:which|what|how|where|prefer|rather|or)\b[^\n]*\?", r"your call\b")
+_SEEKS_REVIEW = Phrase(
+    r"(?:look|feel|sound|seem)s? (?:right|good|correct|ok|okay)\b[^\n]*\?",
+    r"(?:does|do) (?:this|that|these|the)\b[^\n]*\b(?:match|work|capture|make sense)[^\n]*\?",
+    r"is (?:this|that) (?:right|correct)",
+    r"please review|review (?:it|the \w+) and",
+    r"(?:any|ready for) (?:feedback|adjustments|changes)",
+    r"manual (?:verif|test)",
+)
+_RECOMMENDS = Phrase(
+    r"recommend", r"i'd (?:go|suggest|pick|lean|start)", r"my (?:pick|lean|suggestion|vote)", r"by default"
+)
+_PROPOSES = Phrase(
+    r"here's (?:the|my) (?:\w+ )?plan",
+    r"files? to (?:modify|change|update)",
+    r"the (?:\w+ )?fix(?: is|:| would)",
+    r"proposed (?:fix|change)",
+    r"root cause|full picture|i see the (?:issue|problem)",
+)
+_NEXT_TASK = Phrase(
+    r"(?:next|move on|start on|pick up|tackle|phase \d|story|anything else|what would you like)\b"
+)
+_OPENS_DONE = Phrase(
+    r"(?:done|fixed|pushed|committed|merged|added|updated|implemented|created|removed|all \w+|pr )",
+    start=r"\A\W*",
+)
 _HAND_OVER = Phrase(
     r"you(?:'ll| will)? (?:can|should|need to|have to|could|may want to|just need to) (?:now |then |just )?"
     r"(?:run|re-?run|check|try|test|verify|add|update|set|install|restart|apply|edit|open|look|change|find|do)",
@@ -147,6 +174,26 @@ class Reply:
     @cached_property
     def asks_choice(self) -> bool:
         return _CHOICE(self.question)
+
+    @cached_property
+    def seeks_review(self) -> str:
+        return _SEEKS_REVIEW.last_in(self.closing[-4:])
+
+    @cached_property
+    def recommends(self) -> str:
+        return _RECOMMENDS.last_in(self.closing)
+
+    @cached_property
+    def proposes_change(self) -> bool:
+        return _PROPOSES(self.text)
+
+    @cached_property
+    def turns_to_next_task(self) -> bool:
+        return _NEXT_TASK(self.offer or self.question)
+
+    @cached_property
+    def opens_with_result(self) -> bool:
+        return _OPENS_DONE(self.text[:80])
 
     @cached_property
     def hand_over(self) -> str:

@@ -26,6 +26,10 @@ _ORDER = Phrase(
     r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|brainstorm|see|say|look|review)\w",
     start=r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay|maybe|think) )",
 )
+_CHANGE = Phrase(
+    r"(?:fix|implement|add|update|change|remove|rename|refactor|rework|rewrite|replace|make|write|apply|"
+    r"address|move|create|build|improve)\b"
+)
 _GO_AHEAD = Phrase(
     r"(?:y|yes|yep|yeah|yup|ok|okay|sure|go|continue|proceed|do it|do that|do them|approved?|lgtm|agreed?|"
     r"sounds good|looks good|good|please|carry on|keep going|let'?s (?:do|go)|option \w|[a-d1-9]|both|all)\b",
@@ -116,6 +120,10 @@ class Request:
     @cached_property
     def gives_order(self) -> bool:
         return _ORDER(self.typed)
+
+    @cached_property
+    def wants_change(self) -> bool:
+        return _CHANGE(self.typed) and not self.asks_question
 
     @cached_property
     def reports_fault(self) -> bool:

@@ -36,7 +36,9 @@ def _tidy(text: str) -> str:
 class PassageWriter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self._open, self._close = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
+        vocabulary = tokenizer.get_added_tokens_decoder()
+        marks = {token.content: number for number, token in vocabulary.items()}
+        self._open, self._close = marks["[CLS]"], marks["[SEP]"]
         self._cut = self._ids("…")
 
     def write(self, evidence: Evidence) -> tuple[tuple[int, ...], ...]:
