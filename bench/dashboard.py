@@ -16,8 +16,10 @@ from pathlib import Path
 from invented_receipts import THRESHOLDS, invent_receipts
 from playwright.sync_api import Page, sync_playwright
 
-from realstop.receipts.record import mark
+from realstop.receipts.read import MAX_ID, Filter
+from realstop.receipts.record import DAY_SECONDS, mark
 from realstop.store import DATABASE, connect
+from realstop_server.ui.views import overview, page_of_stops
 
 REPEATS = 5
 REALSTOP = (sys.executable, "-m", "realstop")
@@ -39,12 +41,14 @@ def open_dashboard() -> Iterator[Page]:
             server.terminate()
 
 
-def report(name: str, action: Callable[[int], object]) -> None:
+def report(
+    name: str, action: Callable[[int], object], clock: Callable[[], float] = time.perf_counter
+) -> None:
     seconds = []
     for attempt in range(REPEATS):
-        started = time.perf_counter()
+        started = clock()
         action(attempt)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     print(f"{name:<44} {statistics.median(seconds):.2f} s")
 
 
@@ -73,6 +77,19 @@ def measure(page: Page) -> None:
         report("a write, as a hook's, during that search", lambda at: mark(database, at + 1, "wrong"))
 
 
+def measure_queries() -> None:
+    """Processor time, which other work on the computer hardly changes."""
+    month = Filter(since=time.time() - 30 * DAY_SECONDS)
+    absent = month._replace(search="absent")
+    with closing(connect()) as database:
+        report("processor time: every chart's data", lambda _: overview(database, month), time.process_time)
+        report(
+            "processor time: reading every text",
+            lambda _: page_of_stops(database, absent, MAX_ID),
+            time.process_time,
+        )
+
+
 def picture(page: Page, path: Path) -> None:
     page.locator("summary:has(.blocked)").first.click()
     page.wait_for_selector(".turn")
@@ -98,6 +115,7 @@ def main() -> None:
                 picture(page, options.screenshot)
                 return
             measure(page)
+        measure_queries()
         report(
             "realstop receipts --json", lambda _: subprocess.check_output([*REALSTOP, "receipts", "--json"])
         )
