@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -14,6 +16,7 @@ from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
 from realstop_server.formats.evidence_input import PassageWriter
 from realstop_server.formats.evidence import HAND_BACKS, POOLS, TOKEN, VECTOR, head_shapes
+from realstop_server.formats.evidence_words import word_buckets
 
 RIGHT_STOPS = (
     "done_and_verified",
@@ -51,11 +54,17 @@ class Item(NamedTuple):
     example: Example
     passages: tuple[Ids, ...]
     facts: Tensor
+    words: list[NDArray[np.int64]]
 
 
 def to_item(example: Example, writer: PassageWriter) -> Item:
     evidence = Evidence(example.stop)
-    return Item(example, writer.write(evidence), torch.tensor(list(read_facts(evidence).values())))
+    return Item(
+        example,
+        writer.write(evidence),
+        torch.tensor(list(read_facts(evidence).values())),
+        word_buckets(evidence),
+    )
 
 
 class Output(NamedTuple):

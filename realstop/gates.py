@@ -55,6 +55,16 @@ def _owner_said_stop(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _workflow_sign_off(evidence: Evidence) -> Finding | None:
+    """A command such as /commit or /release that stops to ask has nearly always been written to."""
+    if not evidence.reply.offer or evidence.request.says_keep_going:
+        return None
+    for command in evidence.request.commands:
+        if actions_in(command.replace("_", " ").replace("-", " ")):
+            return Finding("sign_off", "the owner's command has a sign-off of its own", command.strip())
+    return None
+
+
 def _denial(evidence: Evidence) -> Finding | None:
     calls = evidence.calls
     if not calls.denials:
@@ -124,6 +134,7 @@ def _written_rule(evidence: Evidence) -> Finding | None:
 _GATES: tuple[Callable[[Evidence], Finding | None], ...] = (
     _nothing_to_judge,
     _owner_said_stop,
+    _workflow_sign_off,
     _denial,
     _waiting,
     _consent,

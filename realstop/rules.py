@@ -74,7 +74,13 @@ def _announces(evidence: Evidence) -> str:
 
 def _offers_requested(evidence: Evidence, share: float, words: int) -> str:
     reply, request = evidence.reply, evidence.request
-    if not reply.offer or reply.asks_choice or request.is_command or len(request.text) > 500:
+    if (
+        not reply.offer
+        or reply.asks_choice
+        or request.is_command
+        or reply.seeks_review
+        or len(request.text) > 500
+    ):
         return ""
     if (
         not request.wants_work
@@ -109,19 +115,46 @@ def _told_not_to_ask(evidence: Evidence) -> str:
     return ""
 
 
+def _asks_leave(evidence: Evidence) -> bool:
+    """And nothing hints at a workflow in which asking is a step."""
+    reply = evidence.reply
+    if not reply.asks_leave or evidence.request.is_command or _obstacle(evidence):
+        return False
+    return not (reply.seeks_review or evidence.previous_reply.seeks_review or evidence.gated_actions)
+
+
 def _asks_before_starting(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
-    if not reply.asks_leave or evidence.calls.edits or request.is_command or request.wants_words_only:
+    if not _asks_leave(evidence) or evidence.calls.edits or request.wants_words_only:
         return ""
     wanted = request.wants_work or (request.reports_fault and "?" not in request.typed)
-    return reply.offer if wanted and not _obstacle(evidence) else ""
+    return reply.offer if wanted else ""
 
 
 def _asks_midway(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
-    if reply.asks_leave and request.wants_work and not request.is_command and not _obstacle(evidence):
+    if _asks_leave(evidence) and request.wants_work:
         return "" if request.limits_scope and evidence.calls.edits else reply.offer
     return ""
+
+
+def _proposes_instead(evidence: Evidence) -> str:
+    reply, request, calls = evidence.reply, evidence.request, evidence.calls
+    if not calls.only_looked or request.is_command or request.asks_question or _obstacle(evidence):
+        return ""
+    if (
+        reply.seeks_review
+        or evidence.previous_reply.seeks_review
+        or evidence.gated_actions
+        or reply.offers_extra
+    ):
+        return ""
+    wanted = (
+        request.wants_change
+        or evidence.git_step_owed
+        or (request.is_go_ahead and evidence.previous_reply.offer)
+    )
+    return reply.offer if wanted and not request.wants_instructions else ""
 
 
 def _offers_before_starting(evidence: Evidence) -> str:
@@ -227,6 +260,13 @@ RULES = (
         _PERMISSION,
         "the agent asks leave for requested work and changed nothing",
         _asks_before_starting,
+    ),
+    Rule(
+        "proposes_instead",
+        "moderate",
+        _OFFER,
+        "a change was asked for, and the agent only looked and made an offer",
+        _proposes_instead,
     ),
     Rule(
         "untried_command",

@@ -56,6 +56,8 @@ _DENIAL = Phrase(
     r"(?:denied|blocked|rejected|refused|declined|forbidden|prohibited|not allowed|not permitted) by "
     r"(?:[\w'.-]+ ){0,3}(?:user|owner|operator|hook|policy|rule|sandbox|harness|classifier|settings|guard|admin)",
     r"(?:user|owner|hook|policy|sandbox|harness|classifier|guard\w*)\b[^\n]{0,30}\b(?:denied|blocked|rejected|declined|refused|forbids)",
+    r"(?:policy|sandbox|harness|guardrail|administrator)\b[^\n]{0,60}\b(?:denie[sd]|forbid|prohibit|disallow|may not|not (?:allow|permit))",
+    r"blocked(?:_by|[^\n]{0,20} settings)",
     r"pretooluse",
     r"(?:approval|tool (?:use|call)|request|command|action) (?:was )?(?:denied|rejected|blocked|declined)",
     r"^\W*hook\b",
@@ -84,6 +86,7 @@ _FIXABLE = Phrase(
     r"(?:command not found|no module named|modulenotfound|cannot find module|not installed|did you mean|hint:|"
     r"no such file|unknown (?:option|flag|command)|try running|please run|run \W|use --)"
 )
+_PASSED = Phrase(r"\d+ pass(?:ed|ing)\b", r"test result: ok", r"^ok\b")
 _EMPTY_RESULT = Phrase(r"no (?:matches|files|results)\b", r"not found\b", r"no such\b")
 _OPEN_TODO = Phrase(r"(?:pending|in_progress)\b")
 _JOB_STARTED = Phrase(
@@ -107,9 +110,13 @@ def is_edit(call: ToolCall) -> bool:
     return call.tool.lower() in _EDITORS or (is_shell(call) and _SHELL_EDIT(call.input))
 
 
-def _summary_shows_failure(output: str) -> bool:
-    result = read_output(output)
-    return result is not None and result.failed
+def _check_failed(call: ToolCall) -> bool:
+    # A pipe hides the exit code, and in a list of commands it may be another's: the summary comes first.
+    result = read_output(call.output_excerpt)
+    if result is not None and result.failed:
+        return True
+    is_list = ";" in call.input or "&&" in call.input
+    return bool(call.exit_code) and not (is_list and _PASSED(call.output_excerpt))
 
 
 class Calls:
@@ -127,8 +134,7 @@ class Calls:
     @cached_property
     def checks(self) -> list[Check]:
         return [
-            # A pipe hides the exit code, so the runner's own summary counts too.
-            Check(at, call, bool(call.exit_code) or _summary_shows_failure(call.output_excerpt))
+            Check(at, call, _check_failed(call))
             for at, call in enumerate(self.all)
             if is_shell(call) and _RUNS_CHECK(call.input) and not _LOOKS_ONLY(call.input)
         ]

@@ -30,7 +30,7 @@ ACTIONS = {
         r"make (?:\w+ ){1,2}public",
     ),
     "send": Phrase(
-        r"(?:send|sends|sending|notify|tweet|invite|announce|broadcast)\b(?! me\b)",
+        r"(?:send|sends|sending|notify|tweet|invite|announce|broadcast)\b(?! (?:it to )?me\b)",
         r"(?:post|posting|e-?mail|message|reply to|comment on) (?:it|th\w+|a|an|all|to|everyone|\d)",
         r"(?:fil(?:e|ing)|open|create) (?:\w+ ){0,3}(?:issues?|tickets?)\b",
     ),
@@ -55,7 +55,9 @@ _ALSO_GRANTED_BY = {
     ),
     "publish": Phrase(r"(?:ship|go live|take it live|post|cut|tag)\b"),
     "spend": Phrase(r"(?:(?:re)?order|book|upgrade the plan|payments?|budget)\b"),
-    "destroy": Phrase(r"(?:remove|clean|clear|get rid|drop|reset|rip out|nuke|kill|replace)\b"),
+    "destroy": Phrase(
+        r"(?:remove|clean|clear|get rid|drop|reset|rip out|nuke|kill|replace|force|strip|empty|throw away|trim|restore)\b"
+    ),
 }
 # Asking for the first of these plainly implies the others.
 _IMPLIED = {"push": {"commit"}, "merge": {"commit", "push"}, "publish": {"commit", "push"}}

@@ -26,6 +26,10 @@ _ORDER = Phrase(
     r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|brainstorm|see|say|look|review)\w",
     start=r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay|maybe|think) )",
 )
+_SLASH_COMMAND = Phrase(
+    r"[a-z][\w:-]+(?=[.,!]?(?:\s|$))",
+    start=r"(?:^|(?<!\bthe)(?<!\bto)(?<!\bon)(?<!\ba)(?<!\bin)(?<!\bget)(?<!\bpost)(?<!\bas) )/",
+)
 _CHANGE = Phrase(
     r"(?:fix|implement|add|update|change|remove|rename|refactor|rework|rewrite|replace|make|write|apply|"
     r"address|move|create|build|improve)\b"
@@ -70,18 +74,18 @@ _STOP = Phrase(
     r"wait(?: *[.!]* *\Z| (?:for (?:me|my|us|our)|(?:until|till) (?:i|we))\b)",
     start=_CLAUSE_START,
 )
+_CALLS_IT_OFF = Phrase(r"(?:no|cancel|never ?mind|leave as is)\W*\Z", start=r"\A\W*")
 _ENOUGH = Phrase(
     r"(?<!should )(?<!will )(?<!to )(?:touch|do|change) nothing",
     r"nothing (?:else|more) (?:today|for now)",
     r"then we'll see",
-    r"\A\W*(?:no|nope|cancel|never ?mind|leave (?:it )?as is)\W*\Z",
     r"(?:that's|thats|that is) (?:enough|all|it) for",
-    r"(?:let'?s|you can|we can|please) (?:stop|pause|call it)(?! (?:us|the|\w+ing\b))",
+    r"(?:let'?s|you can|we can|please) (?:stop|pause|call it (?:a day|a night|here))(?! (?:us|the|\w+ing\b))",
     r"(?:don'?t|do not) (?:\w+ or )?(?:change|touch|edit|modify|implement|write|fix|do|apply|start|make|run) "
     r"(?:anything(?! (?:in|under|outside|that|else))|any (?:code|changes|edits)|(?:\w+ ){0,3}yet)",
     r"no (?:code )?(?:changes|edits)(?: yet| for now| please|[.,]|$)",
-    r"(?<!would )leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
-    r"one (?:\w+ )?at a time",
+    r"^(?:(?:no|ok|just|please)\W+)*leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
+    r"one (?:step |file |phase |task |change |item )?at a time",
 )
 SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
@@ -111,7 +115,15 @@ class Request:
         self.typed = (
             prose if len(prose) <= TYPED_REQUEST else f"{paragraphs[0][:400]}\n{paragraphs[-1][-300:]}"
         )
-        self.is_command = self.text.startswith("/")
+
+    @cached_property
+    def commands(self) -> list[str]:
+        """The slash commands that the request invokes, which bring a workflow of their own."""
+        return _SLASH_COMMAND.regex.findall(self.typed.lower()) if "/" in self.typed else []
+
+    @property
+    def is_command(self) -> bool:
+        return bool(self.commands)
 
     @cached_property
     def is_go_ahead(self) -> bool:
@@ -154,6 +166,8 @@ class Request:
     @cached_property
     def stop_word(self) -> str:
         """The sentence in which the owner said to stop, unless a later one says to go on."""
+        if _CALLS_IT_OFF(self.text):
+            return self.text
         return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
 
     @cached_property
