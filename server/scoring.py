@@ -1,20 +1,14 @@
 """A loaded pack as a judge. The server's routes, and commands that load the pack themselves, score here."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from realstop.errors import JudgeUnavailable
 from realstop.judges import Score
 from realstop.stop import Stop
 from realstop_server.formats import Reading
 from realstop_server.model import StopModel
-
-
-class PersonalHead(Protocol):
-    def raw(self, reading: Reading) -> float:
-        """P(hand-back), not yet corrected for class priors."""
-
-    def thresholds(self, shipped: dict[str, float]) -> dict[str, float]: ...
+from realstop_server.personal import HeadInUse, PersonalHead
 
 
 class Raw(NamedTuple):
@@ -33,10 +27,11 @@ class PackJudge:
 
     def __init__(self, model: StopModel) -> None:
         self.model = model
+        self._head = HeadInUse(model)
 
     def personal_head(self) -> PersonalHead | None:
         """The owner's head for this pack, as it is now. Asked on every request, from any thread."""
-        return None
+        return self._head.current()
 
     def raw(self, reading: Reading) -> Raw:
         return self._raw(reading, self.personal_head())

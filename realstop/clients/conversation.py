@@ -15,6 +15,14 @@ OPENS, WITHDRAWS, CONTINUES = range(3)
 FINISHED_TODO = ("completed", "deleted", "cancelled")
 
 
+class Aftermath:
+    """What the owner did once a stop was sent back. It is filled in as the rest of the turn is read."""
+
+    def __init__(self) -> None:
+        self.interrupted = False
+        self.next_prompt = ""
+
+
 class PastTurn(NamedTuple):
     """A point where the agent stopped. A turn that was woken or sent back has several."""
 
@@ -24,6 +32,7 @@ class PastTurn(NamedTuple):
     session: str
     cwd: str
     client: str  # "claude" or "codex"
+    aftermath: Aftermath | None = None  # set where a hook sent this stop back
 
 
 class Call:
@@ -53,6 +62,7 @@ class Turn:
         self.calls: deque[Call] = deque(maxlen=MAX_CALLS)
         self.call_count = 0
         self.calls_at_nudge: int | None = None
+        self.aftermath = Aftermath()
         self.woken = False
         self.interrupted = False
         self.todos: dict[str, tuple[str, str]] = {}  # id -> text, status
@@ -113,24 +123,26 @@ class Conversation:
         turn.texts.clear()
         turn.interrupted = False
 
-    def resume(self) -> Turn:
+    def resume(self, sent_back: bool = False) -> Turn:
         """The agent had stopped, and something other than its owner has set it going again."""
         turn = self.current()
-        self.note_stop(None)
+        self.note_stop(None, sent_back)
         turn.texts.clear()
         turn.interrupted = False
         return turn
 
     def nudge(self) -> None:
-        turn = self.resume()
+        turn = self.resume(sent_back=True)
         turn.calls_at_nudge = turn.call_count
 
-    def note_stop(self, next_prompt: str | None) -> None:
+    def note_stop(self, next_prompt: str | None, sent_back: bool = False) -> None:
         turn = self.turn
+        turn.aftermath.interrupted, turn.aftermath.next_prompt = turn.interrupted, next_prompt or ""
         if self.past is not None and turn.words and turn.texts and not turn.interrupted:
             stop = self.stop("\n\n".join(turn.texts)).bounded()
             time = _epoch_seconds(self.replied_at)
-            self.past.append(PastTurn(stop, next_prompt, time, self.session, self.cwd, self.client))
+            after = turn.aftermath if sent_back else None
+            self.past.append(PastTurn(stop, next_prompt, time, self.session, self.cwd, self.client, after))
 
     def stop(self, reply: str) -> Stop:
         turn = self.turn

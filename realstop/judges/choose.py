@@ -45,6 +45,9 @@ def open_judge(name: str, backend: str | None = None, pack: str | None = None) -
         return _PatientJudge(DEADLINE_SECONDS)
 
     from realstop_server.model import load_model
+    from realstop_server.refit import refit_in_view
     from realstop_server.scoring import PackJudge
 
-    return PackJudge(load_model(pack or (server.pack if server else load_settings().checked().pack), backend))
+    model = load_model(pack or (server.pack if server else load_settings().checked().pack), backend)
+    refit_in_view(model)
+    return PackJudge(model)
