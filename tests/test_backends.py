@@ -15,6 +15,7 @@ from realstop.stop import Stop
 from realstop_pack.scenes import GUARD_SET, read_scenes
 from realstop_server.backends import open_backend
 from realstop_server.encoder_config import EncoderConfig
+from realstop_server.formats import encode_each
 from realstop_server.json_files import read_json
 from realstop_server.model import load_model
 from realstop_server.packs import install_pack
@@ -129,6 +130,18 @@ def test_a_result_survives_later_calls(tmp_path, backend):
     kept = first.copy()
     encode([4, 5, 6])
     np.testing.assert_array_equal(first, kept)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_passages_encoded_together_are_as_if_each_were_alone(tmp_path, backend):
+    encode = open_backend(backend).build_encoder(tiny_weights(tmp_path), "fp32")
+    alone = reference_encoder(CONFIG, merged_by_hand(tmp_path))
+    rng = np.random.default_rng(4)
+    # The same padded length with other boundaries, and with none, must not reuse an earlier mask.
+    for sizes in [(40, 1, 23), (64,), (3, 58), (5, 70, 33), (1, 1)]:
+        passages = [rng.integers(0, 256, size).tolist() for size in sizes]
+        for ids, found in zip(passages, encode_each(encode, passages), strict=True):
+            np.testing.assert_allclose(found, alone(ids), atol=1e-3)
 
 
 def test_the_cpu_back_end_works_after_freeing_a_long_inputs_buffers(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 from threadpoolctl import threadpool_limits
 
@@ -48,8 +49,12 @@ class CpuEncoder:
         self._request = self._compiled.create_infer_request()
 
     def __call__(self, ids: Sequence[int]) -> Floats:
-        hidden: Floats = self._request.infer(self._inputs(ids), share_inputs=True)[0][0]
-        if len(ids) > LONG_INPUT:
+        return self.many([ids])[0]
+
+    def many(self, passages: Sequence[Sequence[int]]) -> list[Floats]:
+        """One pass for all, since each pass reads every weight, and prepares every node for its length."""
+        hidden: Floats = self._request.infer(self._inputs(passages), share_inputs=True)[0][0]
+        if len(hidden) > LONG_INPUT:
             self._request = self._compiled.create_infer_request()
             self._compiled.release_memory()
-        return hidden[: len(ids)]
+        return [hidden[start:end] for start, end in pairwise((0, *accumulate(map(len, passages))))]

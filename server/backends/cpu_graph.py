@@ -1,6 +1,7 @@
 """ModernBERT as one OpenVINO graph that takes any length."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -29,17 +30,29 @@ class GraphInputs:
         self._embeddings = weights.stored(EMBEDDINGS)
         self._frequencies = [_frequencies(weights.config, local) for local in (False, True)]
 
-    def __call__(self, ids: Sequence[int]) -> list[Floats]:
-        length = len(ids) + -len(ids) % LENGTH_STEP
-        tokens = widen(self._embeddings[np.pad(ids, (0, length - len(ids)))])
-        real = np.where(np.arange(length) < len(ids), np.float32(0), MASKED)
+    def __call__(self, passages: Sequence[Sequence[int]]) -> list[Floats]:
+        """The passages lie end to end. Each has positions of its own, and sees only itself."""
+        sizes = [len(ids) for ids in passages]
+        padding = -sum(sizes) % LENGTH_STEP
+        length = sum(sizes) + padding
+        tokens = widen(self._embeddings[np.pad(np.concatenate(passages), (0, padding))])
+        positions = np.concatenate([np.arange(size, dtype=np.float32) for size in (*sizes, padding)])
+        own = _own_passage(sizes, length)
         band = np.where(np.abs(np.arange(1 - length, length)) <= self._reach, np.float32(0), MASKED)
-        window = np.add(sliding_window_view(band, length)[::-1], real, order="C")
-        inputs = [tokens[None], real[None, None, None], window[None, None]]
+        window = np.add(sliding_window_view(band, length)[::-1], own, order="C")
+        inputs = [tokens[None], own[None, None], window[None, None]]
         for frequencies in self._frequencies:
-            angles = np.outer(np.arange(length, dtype=np.float32), frequencies)[None, None]
+            angles = np.outer(positions, frequencies)[None, None]
             inputs += [np.cos(angles), np.sin(angles)]
         return inputs
+
+
+def _own_passage(sizes: list[int], length: int) -> Floats:
+    # A lone passage may be long, and one row serves all its tokens.
+    mask = np.full((length if len(sizes) > 1 else 1, length), MASKED)
+    for start, end in pairwise((0, *accumulate(sizes))):
+        mask[start:end, start:end] = 0
+    return mask
 
 
 def _frequencies(config: EncoderConfig, local: bool) -> Floats:
@@ -55,16 +68,16 @@ def build_graph(weights: EncoderWeights) -> Any:
     """
     config = weights.config
     tokens = ops.parameter([1, -1, config.hidden_size], np.float32)
-    real = ops.parameter([1, 1, 1, -1], np.float32)
+    own = ops.parameter([1, 1, -1, -1], np.float32)
     window = ops.parameter([1, 1, -1, -1], np.float32)
     rotations = [ops.parameter([1, 1, -1, config.head_size], np.float32) for _ in range(4)]
     x = ops.multiply(_normalise(tokens, config), weights.merged("embeddings.norm"))
     for layer in range(config.num_hidden_layers):
-        rotation, mask = (rotations[2:], window) if config.is_local(layer) else (rotations[:2], real)
+        rotation, mask = (rotations[2:], window) if config.is_local(layer) else (rotations[:2], own)
         x = ops.add(x, _attention(x, weights, layer, rotation, mask))
         x = ops.add(x, _mlp(x, weights, layer))
     x = ops.multiply(_normalise(x, config), weights.merged("final_norm"))
-    return ov.Model([x], [tokens, real, window, *rotations])
+    return ov.Model([x], [tokens, own, window, *rotations])
 
 
 def _attention(x: Node, weights: EncoderWeights, layer: int, rotation: list[Node], mask: Node) -> Node:

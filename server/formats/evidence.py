@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
 from realstop.stop import Stop
-from realstop_server.formats import Encode, Floats, Reading
+from realstop_server.formats import Encode, Floats, Reading, encode_each
 from realstop_server.formats.evidence_input import PASSAGES, PassageWriter
 
 HAND_BACKS = (
@@ -70,7 +70,7 @@ class EvidenceReader:
     def read(self, stop: Stop, encode: Encode) -> Reading:
         evidence, head = Evidence(stop), self._head
         passages = self._writer.write(evidence)
-        states = [encode(ids) - head["centre"][0] for ids in passages]
+        states = [state - head["centre"][0] for state in encode_each(encode, passages)]
         keys = [_unit(state @ head["align"]) for state in states]
         pooled = [self._pool(at, states[at], _extras(at, passages, keys)) for at in range(len(passages))]
         facts = np.array(list(read_facts(evidence).values()), np.float32)
