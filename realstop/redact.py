@@ -15,7 +15,13 @@ EMAIL = "[email]"
 
 _MIN_RANDOM = 32
 _VALUE = r"""(?P<hide>"[^"\n]{1,512}+"|'[^'\n]{1,512}+'|\\"[^"\n]{1,512}+"|["']?[^\s"']++)"""
-_GIVEN = r"""\\?["']?\]?[ \t]{0,40}+(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,40}+"""
+# What stands between a name and its value: quotes or Markdown around the name, a declared type, and the sign.
+_GIVEN = (
+    r"""\\?["'`]?\]?(?:\*\*)?(?:: ?&?(?:[Ss]tr(?:ing)?)(?= ?=))?+[ \t]{0,40}+"""
+    r"(?:=>|:=|=(?!=)|:(?!:))(?:\*\*(?=\s))?+[ \t]{0,40}+"
+)
+# A looser join, which prose has too: a table's cell, the next argument, or the value of a YAML pair.
+_BESIDE = r"""(?:`? \| |["'], ?(?=["'])|["']?\s{1,40}+value: )"""
 _PASSWORD = r"(?:pass(?:word|wd|phrase)|(?<=_)(?:pass|pwd))"
 _PLACEHOLDERS = {"", "true", "false", "none", "null", "nil", "undefined", "str", "string", "required"}
 
@@ -46,7 +52,7 @@ def _is_literal(found: str) -> bool:
 
 
 def _is_not_a_word(found: str) -> bool:
-    value = found.strip("\\\"'`,;.:!?)*")
+    value = found.strip("\\\"'`,;.:!?)]*")
     plain = value.replace("-", "").replace("_", "")
     is_word = plain.isalpha() and len(plain) < 20 and (plain[1:].islower() or plain.isupper())
     return len(value) >= 6 and not is_word and _is_literal(found)
@@ -54,6 +60,11 @@ def _is_not_a_word(found: str) -> bool:
 
 def _is_quoted_or_not_a_word(found: str) -> bool:
     return _is_literal(found) if found[0] in "\"'\\" else _is_not_a_word(found)
+
+
+def _holds_a_code(found: str) -> bool:
+    """A long run of letters and digits, as a key in hex is. It counts only beside a name."""
+    return any(not (run.isalpha() or run.isdigit()) for run in re.findall(r"[A-Za-z0-9]{16,}", found))
 
 
 def _is_not_joined_words(found: str) -> bool:
@@ -92,6 +103,14 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
     (("pass", "_pwd"), rf"(?i){_PASSWORD}{_GIVEN}{_VALUE}", _is_literal),
     (("--pass", "sshpass"), rf"(?:--pass(?:word|phrase)?|sshpass -p) (?!-){_VALUE}", _is_literal),
     (("password", "passphrase"), rf"(?i)pass(?:word|phrase)(?: is| was| to)?:? {_VALUE}", _is_not_a_word),
+    (("password",), rf"(?i)password{_BESIDE}(?P<hide>[^\s|,)]++)", _is_not_a_word),
+    (("</password>",), r"(?i)<password>(?P<hide>[^<\n]{1,512}+)</", _is_literal),
+    (
+        ("password '", "identified by"),
+        r"(?:PASSWORD|(?i:identified by)) (?P<hide>'[^'\n]{1,512}+')",
+        _is_literal,
+    ),
+    (("pass=", 'pass"', ";pwd="), rf'(?:\bPASS=|"pass": ?(?=")|;(?i:pwd)=){_VALUE}', _is_literal),
     (("secret", "token", "key"), rf"(?:SECRET|TOKEN|_KEY|APIKEY)={_VALUE}", _is_literal),
     (
         ("secret", "token", "key", "credential", "auth", "sig"),
@@ -100,9 +119,16 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         rf"(?:{_GIVEN}| is )(?![\"']?(?:bearer|basic) ){_VALUE}",
         _is_quoted_or_not_a_word,
     ),
+    (
+        ("secret", "token", "key", "auth"),
+        rf"""(?i)(?:secret|token|key|auth)(?:{_GIVEN}|{_BESIDE}| is | )["'`]?(?P<hide>[\w+/=-]{{16,}}+)""",
+        _holds_a_code,
+    ),
     (("--",), rf"--(?:[a-z]{{1,12}}-)?(?:token|secret|api-key) (?!-){_VALUE}", _is_not_a_word),
     (("curl",), r"""\s(?:-u|--user)[ =]?["']?[^\s:]{1,128}+:(?P<hide>[^\s"']++)""", _is_literal),
     (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;&]{{0,200}}? -p{_VALUE}", _is_literal),
+    ((" login ",), rf"(?:docker|podman|az) login[^\n|;&]{{0,200}}? -p {_VALUE}", _is_literal),
+    (("redis-cli",), rf"redis-cli[^\n|;&]{{0,200}}? -a {_VALUE}", _is_literal),
 )
 # Not `git@host`, `package@1.2.3` or `icon@2x.png`.
 _EMAIL = (
