@@ -153,3 +153,21 @@ def test_the_hooks_own_receipts_verify(tmp_path):
     assert gates() == [None, "declined"]
     report = verified(export())
     assert (count_of(verify.SAME, report), count_of(verify.NEEDS_SESSION, report)) == (1, 1)
+
+
+def test_a_pipe_is_written_to_and_not_replaced(exported, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        export("-o", pipe, "--decision", "allow")
+        assert reader.read() == export("--decision", "allow")
+    assert pipe.is_fifo()
+
+
+def test_an_export_says_how_many_records_it_holds(exported):
+    assert "Signed 5 records" in realstop("receipts", "export").stderr
+    assert "Signed 0 records" in realstop("receipts", "export", "--session", "mistyped").stderr
+
+
+def test_verify_knows_every_gate_that_only_the_hook_applies():
+    hook = "".join(path.read_text() for path in Path(verify.__file__).parents[1].glob("hook*.py"))
+    assert set(re.findall(r'allowed_by\(\s*"(\w+)"', hook)) == set(verify.SESSION_GATES)

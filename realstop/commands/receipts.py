@@ -1,6 +1,7 @@
 """`realstop receipts`: the log of judged stops."""
 
 import json
+import os
 import shutil
 import sys
 from collections import Counter
@@ -136,20 +137,23 @@ def delete_text_command(chosen: Filter, ids: tuple[int, ...], everything: bool) 
 
 
 @receipts.command()
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="A file, in place of stdout.")
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), default="-", help="A file, in place of stdout."
+)
 @with_filter
-def export(chosen: Filter, output: str | None) -> None:
+def export(chosen: Filter, output: str) -> None:
     """Write signed judgement.v1 records, oldest first, with digests and no text."""
     signer = ensure_key()
     with open_receipts() as database:
-        found = find_receipts(database, chosen, newest_first=False)
-        lines = (signed_line(signer, receipt.id, to_judgement(receipt)) for receipt in found)
-        if output in (None, "-"):
-            sys.stdout.buffer.writelines(lines)
-            sys.stdout.buffer.flush()
+        ids = list(find_ids(database, chosen, newest_first=False))
+        lines = (signed_line(signer, each, to_judgement(require_receipt(database, each))) for each in ids)
+        if output == "-" or (os.path.exists(output) and not os.path.isfile(output)):
+            with click.open_file(output, "wb") as stream:  # a pipe or a device, which must not be replaced
+                stream.writelines(lines)
+                stream.flush()
         else:
-            write_atomically(str(output), b"".join(lines))
-    click.echo(f"Signed with {key_name(signer.public_key())}", err=True)
+            write_atomically(output, b"".join(lines))
+    click.echo(f"Signed {counted(len(ids), 'record')} with {key_name(signer.public_key())}", err=True)
 
 
 @receipts.command()
