@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from realstop.errors import RealStopError
 from realstop.home import home_path
 from realstop_server.json_files import read_json
-from realstop_server.manifest import PACK_NAME, PinnedPack, pinned_pack
+from realstop_server.manifest import PACK_NAME, SHIPPED_MANIFEST, Manifest, PinnedPack, pinned_pack
 from realstop_server.pack_settings import Reference
 
 RECORD_FILE = "installed.json"
@@ -43,12 +43,19 @@ def is_installed(name: str) -> bool:
     return (pack_folder(name) / RECORD_FILE).is_file()
 
 
+def why_missing(name: str, option: str = "--pack") -> str:
+    """For a pack that is not installed. `setup` cannot fetch a mistyped name, so it is not advised."""
+    if name not in (known := read_json(SHIPPED_MANIFEST, Manifest).packs):
+        return f"no pack named {name!r} is installed, and RealStop's own are {', '.join(known)}"
+    return f"the {name} pack is not installed: run `realstop setup {option} {name}`"
+
+
 def verify_pack(name: str, option: str = "--pack") -> InstalledPack:
     """Hash every file of the pack. Raises RealStopError, naming the first one that has changed."""
     folder = pack_folder(name)
     fix = f"run `realstop setup {option} {name}`"
     if not is_installed(name):
-        raise RealStopError(f"the {name} pack is not installed (there is no {folder / RECORD_FILE}): {fix}")
+        raise RealStopError(f"there is no {folder / RECORD_FILE}, so {why_missing(name, option)}")
     try:
         record = read_json(folder / RECORD_FILE, Record)
     except RealStopError as error:

@@ -38,7 +38,7 @@ def test_before_setup_it_says_so_and_creates_nothing():
     shown = run("status")
     assert shown.exit_code == 0
     assert "not set up" in shown.stdout
-    assert "pack is not installed: run `realstop setup`" in shown.stdout
+    assert "pack is not installed: run `realstop setup --pack evidence`" in shown.stdout
     assert not os.path.exists(home_dir())
 
 
@@ -92,3 +92,19 @@ def test_a_server_of_another_version_is_an_obstacle():
     server = ServerInfo(1, 1, __version__, "evidence", "digest", "cpu", "fp32", False)
     assert judge_obstacle(Settings(), server) is None
     assert "RealStop 0.0.0" in judge_obstacle(Settings(), server._replace(version="0.0.0"))
+
+
+def test_a_server_with_another_pack_is_said_to_answer(monkeypatch):
+    server = ServerInfo(1, 1, __version__, "decisiontune", "digest", "cpu", "fp32", False)
+    monkeypatch.setattr("realstop.commands.status.find_server", lambda: server)
+    assert "the decisiontune pack answers for now" in run("status").stdout
+    update_settings(pack="decisiontune")
+    assert "answers for now" not in run("status").stdout
+
+
+def test_a_mistyped_pack_is_shown_the_real_names_and_not_sent_to_setup():
+    update_settings(pack="evidense")
+    for said in (report()["judge_obstacle"], run("check", "-").stderr):
+        assert "no pack named 'evidense'" in said
+        assert "evidence" in said
+        assert "realstop setup" not in said

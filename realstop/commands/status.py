@@ -123,6 +123,8 @@ def _lines(report: Report, settings: Settings, server: ServerInfo | None) -> lis
     lines.append(("Judge", describe_judge(settings)))
     if report["judge_obstacle"]:
         lines.append(("", f"the rules answer for now, because {report['judge_obstacle']}"))
+    elif server and settings.judge == "local" and server.pack != settings.pack:
+        lines.append(("", f"the {server.pack} pack answers for now, because the running server has it"))
     offers = "; optional offers are blocked too" if settings.block_optional_offers else ""
     lines += [
         ("Server", server.describe() if server else "not running"),

@@ -20,8 +20,6 @@ def judge_obstacle(settings: Settings, server: ServerInfo | None) -> str | None:
     if server:
         return None if server.version == __version__ else version_clash(__version__, server.version)
 
-    from realstop_server.installed import is_installed
+    from realstop_server.installed import is_installed, why_missing
 
-    if is_installed(settings.pack):
-        return str(NotRunning())
-    return f"the {settings.pack} pack is not installed: run `realstop setup`"
+    return str(NotRunning()) if is_installed(settings.pack) else why_missing(settings.pack)
