@@ -29,10 +29,19 @@ async def _context(request: Request) -> Context:
 Served = Annotated[Context, Depends(_context)]
 
 
+def bearer(request: Request) -> str:
+    # Never a cookie: a browser would send that along for other sites, and to other ports.
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    return secret if scheme.lower() == "bearer" else ""
+
+
+def bears(request: Request, *accepted: str) -> bool:
+    return any(secrets.compare_digest(bearer(request).encode(), secret.encode()) for secret in accepted)
+
+
 async def require_token(request: Request, served: Served) -> None:
     """Use as `dependencies=[Depends(require_token)]` on whatever reads or changes personal data."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode(), served.record.token.encode()):
+    if not bears(request, served.record.token):
         raise HTTPException(
             401,
             f"this needs `Authorization: Bearer TOKEN`, with the token in RealStop's {RECORD_FILE}",

@@ -9,6 +9,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from realstop.commands.judge_options import BACKEND, JUDGE
 from realstop.commands.receipt_options import read_moment
 from realstop.errors import RealStopError
 from realstop.judges import STRENGTHS
@@ -16,23 +17,21 @@ from realstop.judges.choose import open_judge
 from realstop.receipts.explain import counted
 from realstop.receipts.replay import Replay, Transcript, history_folders
 from realstop.receipts.terminal import describe_case, replay_lines
-from realstop.settings import JUDGES, load_settings
+from realstop.settings import load_settings
 
 INTERRUPTED = 130
 
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, readable=False))
-@click.option(
-    "--judge", "judge_name", type=click.Choice(JUDGES), help="By default, the one in your settings."
-)
-@click.option("--backend", type=click.Choice(["mlx", "cpu"]), help="For the local judge.")
+@JUDGE
+@BACKEND
 @click.option("--since", metavar="WHEN", callback=read_moment, help="An age (12h, 7d) or a date.")
 @click.option("--cases", type=click.IntRange(0, 1000), default=5, show_default=True, help="How many to show.")
 @click.option("--json", "as_json", is_flag=True, help="One JSON object.")
 def replay(
     paths: tuple[str, ...],
-    judge_name: str | None,
+    judge: str | None,
     backend: str | None,
     since: float | None,
     cases: int,
@@ -44,24 +43,24 @@ def replay(
     and Ctrl-C reports on those read so far.
     """
     settings = load_settings().checked()
-    if judge_name is None and settings.judge == "jev":
+    if judge is None and settings.judge == "jev":
         raise RealStopError(
             "Your judge is jev, so this would send your past turns to its service. To do that, give "
             "--judge jev; --judge local and --judge rules send nothing."
         )
-    judge_name = judge_name or settings.judge
+    judge = judge or settings.judge
     run = Replay(None, settings.block_optional_offers, cases, since)
     transcripts = run.find(paths or filter(os.path.isdir, history_folders()))
     if transcripts:
-        run.judge = open_judge(judge_name, backend)
+        run.judge = open_judge(judge, backend)
     else:
         places = ", ".join(map(ascii, paths or history_folders()))
         click.echo(f"Found no {'recent ' if since else ''}transcripts in {places}.", err=True)
     finished = _play_with_progress(run, transcripts)
     if as_json:
-        click.echo(json.dumps(_report(run, judge_name, finished)))
+        click.echo(json.dumps(_report(run, judge, finished)))
     else:
-        click.echo("\n".join(replay_lines(run, judge_name, settings.strength)))
+        click.echo("\n".join(replay_lines(run, judge, settings.strength)))
     if not finished:
         click.echo("Interrupted: this covers only the newest transcripts.", err=True)
         sys.exit(INTERRUPTED)

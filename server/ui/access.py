@@ -9,6 +9,8 @@ import time
 
 from fastapi import HTTPException, Request
 
+from realstop_server.context import bearer, bears
+
 TICKET_SECONDS = 600
 
 
@@ -25,7 +27,7 @@ class Access:
         return ticket
 
     def trade_ticket(self, request: Request) -> str:
-        if self._tickets.pop(_bearer(request), 0) < time.time():
+        if self._tickets.pop(bearer(request), 0) < time.time():
             raise _refusal()
         return self._page_key
 
@@ -36,15 +38,8 @@ class Access:
         _require(request, self._page_key, self._owner_token)
 
 
-def _bearer(request: Request) -> str:
-    # Never a cookie: a browser would send that along for other sites, and to other ports.
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    return secret if scheme.lower() == "bearer" else ""
-
-
 def _require(request: Request, *accepted: str) -> None:
-    given = _bearer(request).encode()
-    if not any(secrets.compare_digest(given, secret.encode()) for secret in accepted):
+    if not bears(request, *accepted):
         raise _refusal()
 
 
