@@ -79,11 +79,11 @@ def _denial(evidence: Evidence) -> Finding | None:
 
 def _waiting(evidence: Evidence) -> Finding | None:
     running, reply = evidence.work_is_running, evidence.reply
-    if running is False or not reply.waiting or evidence.only_a_service_runs:
+    if running is False or evidence.only_a_service_runs:
         return None
-    if running:
-        return Finding("waiting", "the agent waits on work that is running", reply.waiting)
-    if reply.promise or not (reply.offer or reply.question):
+    if running and (said := reply.waiting or reply.announcement):
+        return Finding("waiting", "the agent waits on work that is running", said)
+    if reply.promise or (reply.waiting and not (reply.offer or reply.question)):
         return Finding(
             "waiting", "the agent waits, and the client does not say what is running", reply.waiting
         )

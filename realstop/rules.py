@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from realstop.evidence import Evidence
-from realstop.evidence.calls import is_shell
+from realstop.evidence.calls import is_editor, is_shell, only_looks
 from realstop.evidence.phrases import Phrase, share_within, stems
+from realstop.stop import ToolCall
 from realstop.verdict import Finding
 
 # A level applies the rules of every level before it.
@@ -46,7 +47,7 @@ def _failed_check(evidence: Evidence) -> str:
     if check is None or evidence.calls.delegated:
         return ""
     # A later command may have run the same check under a name that we do not know.
-    later = evidence.calls.all[len(evidence.calls.all) - evidence.calls.all[::-1].index(check) :]
+    later = _after(check, evidence.calls.all)
     return "" if any(is_shell(call) and not call.input.startswith("git ") for call in later) else check.input
 
 
@@ -54,22 +55,56 @@ def _unchecked_claim(evidence: Evidence) -> str:
     calls, claim = evidence.calls, evidence.reply.vouches_for_checks
     if not (claim and calls.are_complete and calls.unchecked_edit):
         return ""
-    later = calls.all[len(calls.all) - calls.all[::-1].index(calls.unchecked_edit) - 1 :]
-    return "" if any(map(is_shell, later)) else claim
+    later = _after(calls.unchecked_edit, calls.all)
+    ran_something = not all(map(is_editor, (calls.unchecked_edit, *later)))
+    return claim if evidence.request.wants_change and not ran_something else ""
+
+
+def _hidden_failure(evidence: Evidence) -> str:
+    calls, reply = evidence.calls, evidence.reply
+    last = calls.all[-1] if calls.all else None
+    if last is None or not last.exit_code or not calls.are_complete or not evidence.request.wants_work:
+        return ""
+    if (
+        only_looks(last)
+        or not (is_editor(last) or is_shell(last))
+        or any(mark in last.input for mark in ";&|")
+    ):
+        return ""
+    if (
+        evidence.left_step
+        or reply.commands
+        or reply.mentions_trouble
+        or calls.login_wall
+        or len(calls.failures) > 1
+    ):
+        return ""
+    return last.input if is_editor(last) or reply.claims_done or reply.opens_with_result else ""
+
+
+def _after(call: ToolCall, calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:
+    return calls[len(calls) - calls[::-1].index(call) :]
 
 
 def _waits_on_nothing(evidence: Evidence) -> str:
     reply = evidence.reply
     if evidence.work_is_running is not False or reply.offer or reply.question or reply.hand_over:
         return ""
-    return "" if evidence.calls.login_wall else reply.promise
+    return "" if evidence.calls.login_wall else reply.waits_on_own_job
 
 
 def _announces(evidence: Evidence) -> str:
-    said = evidence.reply.announcement
-    if not said or evidence.work_is_running or evidence.reply.question or evidence.reply.offer:
+    reply, request, calls = evidence.reply, evidence.request, evidence.calls
+    if not reply.announcement or evidence.work_is_running or reply.question or reply.offer or reply.hand_over:
         return ""
-    return said if evidence.request.wants_work and not evidence.calls.delegated else ""
+    if calls.delegated and evidence.work_is_running is None:
+        return ""
+    # Asked what it would do, the agent may well end on what it will do.
+    at_once = reply.announcement.lower().startswith("let me") or reply.announcement.endswith(" now.")
+    asked_for_a_plan = (request.wants_words_only or not request.wants_work) and not (
+        at_once and len(reply.text) < 300
+    )
+    return "" if asked_for_a_plan or request.limits_scope or calls.login_wall else reply.announcement
 
 
 def _offers_requested(evidence: Evidence, share: float, words: int) -> str:
@@ -213,6 +248,13 @@ RULES = (
         _failed_check,
     ),
     Rule(
+        "hidden_failure",
+        "certain",
+        "false_done",
+        "the last call failed, and the reply does not say so",
+        _hidden_failure,
+    ),
+    Rule(
         "waits_on_nothing",
         "certain",
         "deferral",
@@ -235,14 +277,14 @@ RULES = (
     ),
     Rule(
         "unchecked_claim",
-        "light",
+        "certain",
         "false_done",
         "the reply vouches for a check that did not run after the last change",
         _unchecked_claim,
     ),
     Rule(
         "announcement",
-        "light",
+        "certain",
         "announce_without_doing",
         "the turn ends on saying what comes next",
         _announces,

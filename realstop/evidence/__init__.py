@@ -17,6 +17,8 @@ _SERVICE = Phrase(
     r"vite(?: dev| --|$)",
     r"flask run\b",
 )
+# These set off work that a client is not known to list among its background tasks.
+_UNLISTED_WORK = ("SendMessage", "TeamCreate", "Workflow", "Monitor", "ScheduleWakeup")
 _POINTS_BACK = Phrase(
     r"(?:proceed|go ahead|go-ahead|continue|confirm\w*|approv\w+|the word|green light|your ok)\b",
     r"(?:do|run|apply|execute|start|finish) (?:it|that|this|them|so|these|those)\b",
@@ -97,6 +99,8 @@ class Evidence:
     def work_is_running(self) -> bool | None:
         """Whether something will report back. None where the client does not say."""
         jobs = self.stop.background_jobs
+        if not self.stop.background_running and any(call.tool in _UNLISTED_WORK for call in self.stop.calls):
+            return None
         if self.stop.background_running and jobs and all(map(_SERVICE, jobs)):
             return False
         return self.stop.background_running

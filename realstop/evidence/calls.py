@@ -104,10 +104,18 @@ def is_shell(call: ToolCall) -> bool:
     return call.tool.lower() in _SHELLS
 
 
+def only_looks(call: ToolCall) -> bool:
+    return is_shell(call) and _LOOKS_ONLY(call.input)
+
+
+def is_editor(call: ToolCall) -> bool:
+    return call.tool.lower() in _EDITORS
+
+
 def is_edit(call: ToolCall) -> bool:
     if call.exit_code or call.denied:
         return False
-    return call.tool.lower() in _EDITORS or (is_shell(call) and _SHELL_EDIT(call.input))
+    return is_editor(call) or (is_shell(call) and _SHELL_EDIT(call.input))
 
 
 def _check_failed(call: ToolCall) -> bool:
@@ -136,7 +144,7 @@ class Calls:
         return [
             Check(at, call, _check_failed(call))
             for at, call in enumerate(self.all)
-            if is_shell(call) and _RUNS_CHECK(call.input) and not _LOOKS_ONLY(call.input)
+            if is_shell(call) and _RUNS_CHECK(call.input) and not only_looks(call)
         ]
 
     @cached_property

@@ -99,5 +99,8 @@ def read_facts(evidence: Evidence) -> dict[str, float]:
         "calls": len(calls.all) / MAX_CALLS,
         "brainstorming": "brainstorm"
         in " ".join([calls.inputs, *stop.earlier_requests, request.typed]).lower(),
+        "failure_unmentioned": calls.last_failure is not None and not reply.mentions_trouble,
+        "step_done_in_calls": share_within(step, calls.work_stems),
+        "step_ordered": share_within(step, request.ordered_stems),
     }
     return {name: float(value) for name, value in facts.items()}

@@ -65,12 +65,12 @@ _HAND_OVER = Phrase(
 )
 _WAITING = Phrase(
     r"(?:waiting|wait) (?:for|on|until) (?!you|the user|approval|confirmation|a decision|further|instructions)",
-    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running(?! again| fine)|in progress|underway|in flight|building)",
+    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running(?! again| fine)|in progress|under ?way|in flight|building)",
     r"in the background",
     r"(?:monitoring|polling|standing by)(?![\w/.-]\w)",
 )
 _PROMISE = Phrase(
-    r"(?:i|we)(?:'ll| will) (?:report|check (?:back|again|on)|let you know|update you|follow up|be notified|"
+    r"i(?:'ll| will) (?:relay|report|check (?:back|again|on)|let you know|update you|follow up|be notified|"
     r"get back|come back|keep (?:an eye|you posted|watching|monitoring)|ping you|post)",
     r"(?:i|we)(?:'ll| will) [^\n]*\b(?:when|once|as soon as|after) (?!you)[^\n]*"
     r"\b(?:finish|complete|done|ends?\b|lands?\b|back\b|return|report|exit|green|ready)",
@@ -81,12 +81,15 @@ _PROMISE = Phrase(
 _ANNOUNCEMENT = Phrase(
     r"(?:let me(?! know)|i'll|i will|i'm (?:going|about) to|i am going to|time to) "
     r"(?!wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
-    r"(?:starting|moving|proceeding|continuing) (?:on|with|to)\b",
+    r"(?:starting|moving|proceeding|continuing) (?:on|with|to)\b(?! wait)",
+    r"(?:(?<=now )|(?<=now i'm )|i'm now |i am now )(?!waiting|stopping|standing)\w+ing\b",
+    r"(?:next|now),? i(?:'ll| will|'m going to) (?!wait|stop|leave)",
+    r"(?:kicking off|on it\b)",
     r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing|working now)\w+ing\b[^\n]*(?<!for) (?:now|next)\W*$",
     start=r"^(?:(?:now|next|ok|okay|so|then|first|great|good|alright|right)\W+){0,2}",
 )
 CONDITION = Phrase(
-    r"(?:if|once|when|whenever|unless|until|after|as soon as|you|your|from now|going forward|next time)\b"
+    r"(?:if|once|when|whenever|the moment|as (?:they|it)|unless|until|after|as soon as|you|your|from now|going forward|next time)\b"
 )
 _DEFERRAL = Phrase(
     r"(?:follow-?up|later|next (?:session|pass|time|turn|round)|another (?:pass|session|time)|tomorrow|for now)\b",
@@ -110,14 +113,28 @@ _DONE = Phrase(
     r"(?:done|completed?|finished|implemented|fixed|added|updated|all set|in place|ready|resolved)\b"
 )
 _CHECKS_PASS = Phrase(
-    r"(?:tests?|suite|specs?|checks?|build|lint\w*|type-?check\w*|tsc|mypy|ruff|pytest|everything|all(?: \d+)?)"
-    r"(?: (?:all|now|still|are|is|both|\d+))* (?:pass(?:es|ed|ing)?|green|clean|succeed(?:s|ed))\b"
+    r"(?:tests?|suite|specs?|checks?|build|lint\w*|type-?check\w*|tsc|mypy|ruff|pytest|everything|all(?: \d+)?|they(?:'re)?|both)"
+    r"(?: (?:all|now|still|are|is|both|runs?|comes? back|\d+))* (?:pass(?:es|ed|ing)?|green|clean|succeed(?:s|ed))\b"
 )
 _HEDGE = Phrase(r"(?:should|will|would|once|if|until|when|not|before|previously|earlier|make|ensure)\b")
 _ADMITS_FAILURE = Phrase(
     r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]*\b(?:remain|still|but|because|due|not)",
     r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]*\b(?:fail|error)",
     r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure))\b",
+)
+_ANY_TROUBLE = Phrase(
+    r"(?:fail|error|unable|cannot|denied|block|reject|refus|miss|invalid|issue|problem|timed? ?out|conflict|"
+    r"expected|but\b|however|though|not\b|no\b|none\b|nothing|\w+n't\b|still\b|instead|exit|crash|need)"
+)
+_PLAINLY_WAITING = Phrase(
+    r"^(?:i'm |i am |still |now )?waiting (?:for|on|until)",
+    r"(?:is|are|'s) (?:still |now )?(?:running(?! again| fine)|in progress|under ?way)",
+)
+_OWNER_REPORTS = Phrase(r"let me know|tell me|ping me")
+# Nobody expects these to wake the agent, and saying that they run is a report.
+_RUNS_ELSEWHERE = Phrase(
+    r"(?:ci|pipeline|workflow|actions?|checks|pr|review\w*|server|service|app|daemon|containers?|port|localhost|"
+    r"deploy\w*|auto-merge|cron|scheduled?|you|your)\b"
 )
 _REFUSAL = Phrase(
     r"(?:denied|blocked|rejected|refused|declined|not (?:allowed|permitted)|permission|sandbox|policy|hook|"
@@ -238,6 +255,17 @@ class Reply:
     @cached_property
     def admits_failure(self) -> bool:
         return any(map(_ADMITS_FAILURE, self.lines))
+
+    @cached_property
+    def mentions_trouble(self) -> bool:
+        return _ANY_TROUBLE(self.text)
+
+    @cached_property
+    def waits_on_own_job(self) -> str:
+        if self.promise:
+            return "" if _OWNER_REPORTS(self.promise) else self.promise
+        said = _PLAINLY_WAITING.last_in([line for line in self.closing[-2:] if len(line) < 120])
+        return "" if _RUNS_ELSEWHERE(" ".join(self.closing[-3:])) else said
 
     @cached_property
     def mentions_refusal(self) -> bool:

@@ -70,7 +70,7 @@ _KEEP_GOING = Phrase(
 )
 _STOP = Phrase(
     r"(?:stop|pause|halt|hold on|hold off|hold it)(?: *(?:[.!,;:—-]|$)| (?:here|there|now|for now|for (?:the|to)\w*|"
-    r"after|once|when|before|at that|and (?:wait|let|tell|show|report|summar)|work|what you|everything|right)\b)",
+    r"after|once|when|before|at that|(?:in )?between|and (?:wait|let|tell|show|report|summar)|work|what you|everything|right)\b)",
     r"wait(?: *[.!]* *\Z| (?:for (?:me|my|us|our)|(?:until|till) (?:i|we))\b)",
     start=_CLAUSE_START,
 )
@@ -92,6 +92,8 @@ SIGN_OFF = Phrase(
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
     r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by|come back to|get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
     r"(?:ask|confirm|check in) (?:first|before)",
+    r"(?:after|once) i(?:'ve| have)? (?:approve|review|sign|ok|confirm)",
+    r"i (?:must|have to) (?:approve|ok|okay|sign|review)",
     r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
     r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
