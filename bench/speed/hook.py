@@ -53,12 +53,15 @@ def served(rig: Rig) -> Iterator[Figure]:
     for reached, name in ((True, "stops that reach the model"), (False, "stops that a gate or rule decides")):
         times = [run.time for run in runs if run.reached_model == reached]
         yield Figure(f"Whole hook, served: {name}", spread(times))
-    long = [at for at, stop in enumerate(stops) if len(stop.reply.strip()) >= SHORTEST_REPLY]
+    # The peer's model skips short replies, and the guard set has few others.
+    shortest = SHORTEST_REPLY if rig.data else 0
+    long = [at for at, stop in enumerate(stops) if len(stop.reply.strip()) >= shortest]
     ours = [runs[at].time for at in long]
-    yield Figure(f"Whole hook, served: replies of {SHORTEST_REPLY} characters or more", spread(ours))
+    replies = f"replies of {shortest} characters or more" if shortest else "all replies"
+    yield Figure(f"Whole hook, served: {replies}", spread(ours))
 
-    if not (rig.standin and long):
-        yield Figure("The peer", "not measured: it needs --standin, and long replies")
+    if not rig.standin:
+        yield Figure("The peer", "not measured: it needs --standin")
         return
     peer = time_peer(rig.standin, [stops[at] for at in long], rig.sizes.peer_calls)
     yield Figure(f"The peer's forward pass alone on those replies ({peer.runtime})", spread(peer.times))

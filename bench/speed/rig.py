@@ -43,7 +43,7 @@ class Sizes(NamedTuple):
     precision_rows: int | None
 
 
-FULL = Sizes(200, 60, 5, 500, 5000, 120, 100, (2, 30, 120), None)
+FULL = Sizes(200, 40, 5, 500, 5000, 120, 50, (2, 30, 120), None)
 QUICK = Sizes(10, 3, 1, 20, 60, 3, 3, (2,), 24)
 
 
