@@ -37,6 +37,7 @@ def answer_stop(payload: Record, started: float) -> Record:
     if payload.get("hook_event_name", "Stop") not in ("Stop", "SubagentStop"):
         raise RealStopError("`hook stop` is registered for an event other than Stop")
     session_id = session_of(payload)
+    regex_cache.load()
     settings = load_settings(folder_of(payload) or None)
     if is_self_test():
         return _rule(payload, Session(session_id), settings._replace(mode="block", pause=0.0)).answer
@@ -52,7 +53,6 @@ def answer_stop(payload: Record, started: float) -> Record:
             if session.switched_off or _already_answered(session, key, by_plugin, started):
                 return {}
             settings = settings._replace(mode=mode_in(session, settings))
-            regex_cache.load()
             ruling = _rule(payload, session._replace(stop_key=key, by_plugin=by_plugin), settings)
             _save(database, ruling, payload, settings, started)
             regex_cache.save()

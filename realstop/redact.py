@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
+from realstop.regex_cache import compile_constant
 from realstop.text import CUT
 
 SECRET = "[secret]"
@@ -149,7 +150,7 @@ def redact(text: str) -> str:
                 pattern = rf"(?<![A-Za-z0-9])(?P<hide>{re.escape(start)}[\w.+/=-]{{{least},}}+)"
                 text = _hide(text, pattern, _is_not_joined_words)
     if "@" in text:
-        text = re.sub(_EMAIL, EMAIL, text)
+        text = compile_constant(_EMAIL).sub(EMAIL, text)
     if any(len(word) >= _MIN_RANDOM for word in text.split()):
         text = _hide(text, rf"(?<![\w+/-])(?P<hide>[\w+/-]{{{_MIN_RANDOM},}}+=*+)", _looks_random)
     return text
@@ -173,4 +174,4 @@ def _hide(text: str, pattern: str, is_secret: Callable[[str], bool]) -> str:
             return match[0]
         return text[match.start() : match.start("hide")] + SECRET + text[match.end("hide") : match.end()]
 
-    return re.sub(pattern, replace, text)
+    return compile_constant(pattern).sub(replace, text)

@@ -1,4 +1,4 @@
-"""Compiled patterns, kept in the home between runs of the hook.
+"""Compiled patterns and the parsed settings, kept in the home between runs of the hook.
 
 `re` compiles in Python, which takes a fifth of a cold hook's time, and has no public way to keep the
 result. So this uses its private steps, and falls back to `re.compile` where they are not as expected.
@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from binascii import crc32
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,7 @@ from realstop import __version__
 from realstop.home import home_path
 
 CACHE = "patterns.cache"
+_PARSED = ("", -1)  # no pattern has these flags
 
 _internals: Any = re
 _kept: dict[tuple[str, int], bytes] | None = None  # None outside the hook
@@ -33,6 +35,19 @@ def compile_constant(source: str, flags: int = 0) -> re.Pattern[str]:
             pattern: re.Pattern[str] = _internals._compiler._sre.compile(source, *marshal.loads(_kept[key]))
             return pattern
     return re.compile(source, flags)
+
+
+def parse_once(text: str, parse: Callable[[str], dict[str, Any]]) -> dict[str, Any]:
+    """`parse(text)`, which must depend on the text alone. Only the latest text is kept."""
+    global _grown
+    if _kept is None:
+        return parse(text)
+    known, values = marshal.loads(_kept[_PARSED]) if _PARSED in _kept else (None, {})
+    if known != text:
+        values = parse(text)
+        with suppress(ValueError):  # marshal takes no dates
+            _kept[_PARSED], _grown = marshal.dumps((text, values)), True
+    return dict(values)
 
 
 def _program(source: str, flags: int) -> tuple[Any, ...]:

@@ -1,9 +1,9 @@
 """Reading one settings file. A sound one takes the short way here; `settings_salvage` has the rest."""
 
 import os
-import tomllib
 from typing import Any
 
+from realstop.regex_cache import parse_once
 from realstop.settings import PROJECT_KEYS
 from realstop.settings_values import READERS
 
@@ -35,11 +35,18 @@ def read_text(path: str) -> str:
     return text
 
 
+def _parse_toml(text: str) -> dict[str, Any]:
+    import tomllib  # a tenth of the hook's time, so the hook keeps the result
+
+    return tomllib.loads(text)
+
+
 def parse_settings(text: str, path: str, in_project: bool) -> tuple[dict[str, Any], tuple[str, ...]]:
     readers = {key: READERS[key] for key in PROJECT_KEYS} if in_project else READERS
     problems: list[str] = []
     try:
-        values = {key: readers[key](value) for key, value in tomllib.loads(text).items()}
+        parsed = _parse_toml(text) if in_project else parse_once(text, _parse_toml)
+        values = {key: readers[key](value) for key, value in parsed.items()}
     except (KeyError, ValueError, RecursionError):
         from realstop.settings_salvage import salvage
 

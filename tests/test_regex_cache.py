@@ -1,4 +1,5 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,16 @@ def test_a_damaged_or_foreign_cache_is_rebuilt(damage, cache):
 def test_a_python_with_other_internals_compiles_as_usual(monkeypatch):
     monkeypatch.setattr(regex_cache, "_internals", object())
     assert regex_cache.compile_constant(SOURCE) == re.compile(SOURCE)
+
+
+def test_the_settings_are_parsed_again_only_when_they_change(cache):
+    def must_not_parse(text):
+        raise AssertionError(text)
+
+    regex_cache.parse_once('mode = "soft"', tomllib.loads)
+    regex_cache.save()
+    regex_cache.load()
+    assert regex_cache.parse_once('mode = "soft"', must_not_parse) == {"mode": "soft"}
+    assert regex_cache.parse_once('mode = "block"', tomllib.loads) == {"mode": "block"}
+    dated = "pause = 2030-01-31T18:00:00Z"
+    assert regex_cache.parse_once(dated, tomllib.loads) == tomllib.loads(dated)
