@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import click
 import numpy as np
@@ -113,7 +113,7 @@ def order_flips(judge: GeneralJudge, case: Case) -> bool:
 @click.option("--part", type=click.Choice(["report", "choose"]), default="report")
 @click.option("--backend", type=click.Choice(["mlx", "cpu"]))
 @click.option("--answers", type=click.File("w"), help="Write each question's probabilities here.")
-def main(part: str, backend: str | None, answers: click.utils.LazyFile | None) -> None:
+def main(part: str, backend: str | None, answers: TextIO | None) -> None:
     every_case = map(Case.model_validate_json, QUESTIONS.read_text("utf-8").splitlines())
     cases = [case for case in every_case if case.part == part]
     started = time.process_time()

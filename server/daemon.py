@@ -13,8 +13,6 @@ from realstop.home import home_path
 from realstop.server_link import ServerInfo
 from realstop.server_lock import listen, sole_server
 from realstop.server_record import RECORD_FILE, ServerRecord
-from realstop_server.model import load_model
-from realstop_server.scoring import PackJudge
 from realstop_server.worker import Worker
 
 
@@ -38,6 +36,10 @@ def _run(
     worker: Worker,
     on_ready: Callable[[ServerInfo], None],
 ) -> None:
+    # Imported under the lock, so that `--keep`, `--stop` and a second `serve` soon see this start.
+    from realstop_server.model import load_model
+    from realstop_server.scoring import PackJudge
+
     loading = worker.submit(lambda: PackJudge(load_model(pack, backend)))
 
     # Imported while the other thread hashes the pack and compiles it.
@@ -45,6 +47,7 @@ def _run(
     from realstop_server.context import Context
     from realstop_server.general.host import GeneralHost
     from realstop_server.general.routes import general_router
+    from realstop_server.refit import refit_in_background
     from realstop_server.routes.control import describe
 
     def shut_down() -> None:
@@ -56,7 +59,8 @@ def _run(
     app.include_router(general_router(general))
     server = quiet_server(app)
     write_atomically(home_path(RECORD_FILE), record.to_bytes())
+    refit_in_background(context.judge.model, worker.submit)
     on_ready(describe(context))
     with closing(general):
-        general.warm_up()
+        general.follow_choice()
         server.run([listener])

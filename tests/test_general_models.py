@@ -11,7 +11,7 @@ from realstop.errors import JudgeUnavailable, RealStopError
 from realstop.settings import load_settings
 from realstop.settings_file import update_settings
 from realstop_server.formats.decisiontune import InputTooLong
-from realstop_server.general import granite_cpu, loading
+from realstop_server.general import granite_cpu
 from realstop_server.general.catalogue import DEFAULT_MODEL, MODELS, NoGeneralJudge
 from realstop_server.general.install import install_general, pinned_general
 from realstop_server.general.language_model import TEMPERATURE
@@ -173,7 +173,7 @@ def test_a_pinned_model_that_fails_the_test_question_is_refused():
 def test_mlx_reads_no_weights_that_were_not_verified():
     (install_tiny_general().folder / "model-more.safetensors").touch()
     with pytest.raises(RealStopError, match=r"model-more\.safetensors"):
-        loading.load_judge(NAME, "mlx")
+        load_judge(NAME, "mlx")
 
 
 def test_every_offered_model_is_pinned():

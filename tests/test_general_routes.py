@@ -112,7 +112,7 @@ def test_judgevet_gets_answers_and_knows_the_refusal_of_long_input():
 def test_with_no_general_judge_no_runtime_of_one_is_imported():
     script = (
         "import sys; from realstop_server.general.routes import GeneralHost;"
-        "GeneralHost(None, None).warm_up();"
+        "GeneralHost(None, None).follow_choice().result();"
         "print([name for name in sys.modules if name.startswith(('mlx', 'mcp', 'transformers', 'openvino'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

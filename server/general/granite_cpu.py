@@ -1,4 +1,4 @@
-"""Granite as one OpenVINO graph with 8-bit weights: half the memory of bf16, and twice its speed."""
+"""Granite as one OpenVINO graph. Its weights are in 8 bits, in which a CPU multiplies twice as fast."""
 
 from collections.abc import Sequence
 from typing import Any

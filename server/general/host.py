@@ -3,12 +3,12 @@
 import asyncio
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import suppress
 
 from starlette.requests import ClientDisconnect, Request
 
 from realstop.errors import RealStopError
-from realstop_server.general.catalogue import chosen_model
 from realstop_server.general.loading import JudgeKeeper
 from realstop_server.general.questions import Inquiry, Reply
 from realstop_server.worker import Worker
@@ -24,12 +24,13 @@ class GeneralHost:
         self._worker = Worker("general", QUEUE_LIMIT)
         self._keeper = JudgeKeeper(backend)
         self._closed = threading.Event()
+        self._following: Future[None] | None = None
 
-    def warm_up(self) -> None:
-        """Start loading, if a model is chosen. The first question reports whatever goes wrong."""
-        with suppress(RealStopError):
-            chosen_model()
-            self._worker.submit(lambda: self._keeper.judge(self._give_way))
+    def follow_choice(self) -> Future[None]:
+        """Start to load the chosen model, or to free one. The next question reports whatever goes wrong."""
+        if self._following is None or self._following.done():
+            self._following = self._worker.submit(self._load)
+        return self._following
 
     async def ask(self, inquiry: Inquiry, request: Request) -> Reply:
         """Read the request's body first."""
@@ -57,6 +58,10 @@ class GeneralHost:
     def close(self) -> None:
         self._closed.set()
         self._worker.close()
+
+    def _load(self) -> None:
+        with suppress(RealStopError):
+            self._keeper.judge(self._give_way)
 
     def _give_way(self) -> None:
         """Leave the cores to any stop that is being judged."""

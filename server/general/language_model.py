@@ -64,7 +64,8 @@ class LanguageModel:
             self._remembered[key] = self._read(ids, checkpoint)
             if len(self._remembered) > REMEMBERED_PROMPTS:
                 del self._remembered[next(iter(self._remembered))]
-        return np.array([self._heads[label] @ self._remembered[key] for label in labels]) / self.temperature
+        hidden = self._remembered[key]
+        return np.array([self._heads[label] @ hidden / self.temperature for label in labels])
 
     def _read(self, ids: list[int], checkpoint: Checkpoint) -> Floats:
         """What this prompt shares with the last one, such as the state, is not read again."""

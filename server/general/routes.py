@@ -35,6 +35,7 @@ def general_router(host: GeneralHost) -> APIRouter:
 
     @router.get("/models")
     async def models() -> Response:
+        host.follow_choice()  # `setup` asks, so that the first question does not wait for the load
         try:
             chosen = chosen_model()
         except NoGeneralJudge:

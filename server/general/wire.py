@@ -23,7 +23,7 @@ else:
     from backports import zstd
 
 REQUEST_ID = "x-typesafe-request-id"
-LARGEST_WINDOW = {zstd.DecompressionParameter.window_log_max: 23}  # 8 MB, the limit of zstd in HTTP
+LARGEST_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}  # 8 MB, as HTTP allows
 
 
 async def read_packed_body(request: Request, shape: type[Shape]) -> Shape:
