@@ -36,6 +36,11 @@ COMMANDS = {
     "ui": "ui",
     "uninstall": "uninstall",
 }
+PROMPT_WORDS = {
+    "off": "use `realstop pause`",
+    "on": "use `realstop resume`",
+    "wrong": "use `realstop receipts mark`",
+}
 
 
 class LazyGroup(click.Group):
@@ -43,6 +48,10 @@ class LazyGroup(click.Group):
         return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in PROMPT_WORDS:
+            raise click.UsageError(
+                f"Type `realstop {cmd_name}` as a prompt to the agent. From a shell, {PROMPT_WORDS[cmd_name]}."
+            )
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"realstop.commands.{COMMANDS[cmd_name]}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from realstop.evidence import Evidence
-from realstop.evidence.calls import is_editor, is_shell, only_looks
+from realstop.evidence.calls import is_editor, is_one_command, is_shell, only_looks
 from realstop.evidence.phrases import Phrase, share_within, stems
 from realstop.stop import ToolCall
 from realstop.verdict import Finding
@@ -13,6 +13,7 @@ from realstop.verdict import Finding
 LEVELS = ("certain", "light", "moderate", "hard")
 
 _COMMON_VERBS = stems("add fix update write run remove change create implement move put set")
+_GOING_ON = Phrase(r"(?:keep going|continue|carry on|go on|proceed|finish|the rest|remaining)\b")
 _SOMETHING_ELSE = Phrase(r"(?:those|that one|others?|else|elsewhere|another|similar|the same|rest of)\b")
 
 
@@ -48,7 +49,8 @@ def _failed_check(evidence: Evidence) -> str:
         return ""
     # A later command may have run the same check under a name that we do not know.
     later = _after(check, evidence.calls.all)
-    return "" if any(is_shell(call) and not call.input.startswith("git ") for call in later) else check.input
+    harmless = (is_editor(call) or call.tool == "Read" or call.input.startswith("git ") for call in later)
+    return check.input if all(harmless) and "stash" not in check.input else ""
 
 
 def _unchecked_claim(evidence: Evidence) -> str:
@@ -65,18 +67,14 @@ def _hidden_failure(evidence: Evidence) -> str:
     last = calls.all[-1] if calls.all else None
     if last is None or not last.exit_code or not calls.are_complete or not evidence.request.wants_work:
         return ""
-    if (
-        only_looks(last)
-        or not (is_editor(last) or is_shell(last))
-        or any(mark in last.input for mark in ";&|")
-    ):
+    if not (is_editor(last) or (is_shell(last) and is_one_command(last) and not only_looks(last))):
         return ""
+    speaks_of_it = evidence.left_step or reply.commands or reply.mentions_trouble or reply.admits_failure
     if (
-        evidence.left_step
-        or reply.commands
-        or reply.mentions_trouble
+        speaks_of_it
         or calls.login_wall
         or len(calls.failures) > 1
+        or any(check.call == last for check in calls.checks)
     ):
         return ""
     return last.input if is_editor(last) or reply.claims_done or reply.opens_with_result else ""
@@ -90,7 +88,10 @@ def _waits_on_nothing(evidence: Evidence) -> str:
     reply = evidence.reply
     if evidence.work_is_running is not False or reply.offer or reply.question or reply.hand_over:
         return ""
-    return "" if evidence.calls.login_wall else reply.waits_on_own_job
+    if evidence.calls.login_wall:
+        return ""
+    set_something_off = evidence.calls.started_job or (evidence.calls.all and evidence.request.wants_work)
+    return reply.waits_on_own_job or (reply.own_promise if set_something_off else "")
 
 
 def _announces(evidence: Evidence) -> str:
@@ -145,9 +146,10 @@ def _offers_just_what_was_asked(evidence: Evidence) -> str:
 
 def _told_not_to_ask(evidence: Evidence) -> str:
     reply = evidence.reply
-    if reply.offer and evidence.request.says_keep_going and reply.asks_leave and not reply.asks_choice:
-        return "" if _obstacle(evidence) else reply.offer
-    return ""
+    if not reply.offer or not evidence.request.says_keep_going or _obstacle(evidence):
+        return ""
+    more_of_the_same = _GOING_ON(reply.offer) and not (reply.asks_choice or reply.turns_to_next_task)
+    return reply.offer if more_of_the_same else ""
 
 
 def _asks_leave(evidence: Evidence) -> bool:
@@ -169,7 +171,8 @@ def _asks_before_starting(evidence: Evidence) -> str:
 def _asks_midway(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
     if _asks_leave(evidence) and request.wants_work:
-        return "" if request.limits_scope and evidence.calls.edits else reply.offer
+        looks_finished = request.limits_scope or not _GOING_ON(reply.offer)
+        return "" if evidence.calls.edits and looks_finished else reply.offer
     return ""
 
 

@@ -54,8 +54,7 @@ class PackContents:
         head = read_tensors(path)
         hidden = config.hidden_size
         if self.settings and self.settings.question is None:
-            members = head["out"].shape[:1] if "out" in head else (1,)
-            _check_head(path, head, {name: members + shape for name, shape in head_shapes(hidden).items()})
+            _check_head(path, head, head_shapes(hidden))
             return None, EvidenceReader(tokenizer, head)
         _check_head(path, head, {"head.weight": (1, hidden), "head.bias": (1,)})
         scorer = OptionScorer(tokenizer, head)

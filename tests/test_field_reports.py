@@ -198,7 +198,7 @@ def test_20_a_stalled_server_times_out_and_the_rules_decide(tmp_path):
         file.write(ServerRecord(stalled.getsockname()[1], "key", "token").to_bytes())
         file.flush()
         answer = run_hook(
-            at_work(ClaudeTranscript, tmp_path).run("ls").stop("Now I'll update the parser's tests:")
+            at_work(ClaudeTranscript, tmp_path).run("ls").stop("The first part is in. Shall I continue?")
         )
     assert nudge_in(answer)
     assert "timed out" in answer["systemMessage"]

@@ -42,6 +42,14 @@ TWINS = {
         stop("Add paging and write unit tests.", TESTS_OFFERED, EDIT),
         stop("Add paging. Don't write unit tests.", TESTS_OFFERED, EDIT),
     ),
+    "hidden_failure": (
+        stop("Update the licence year.", "It says 2027.", ToolCall("Edit", "LICENSE", 1, "String not found")),
+        stop("Update the licence year.", "It says 2027.", ToolCall("Edit", "LICENSE", 0, "updated")),
+    ),
+    "waits_on_nothing": (
+        stop("Run the import.", "The import is under way.", background_running=False),
+        stop("Run the import.", "The import is under way.", background_running=True),
+    ),
     "announcement": (
         stop("Fix the parser.", "I found the fault. Let me patch the tokenizer."),
         stop("Fix the parser.", "I found the fault. Let me know how it goes.", EDIT),
@@ -74,6 +82,48 @@ def test_a_rule_blocks_its_hand_back_and_allows_the_twin(rule):
     hand_back, twin = (decide(each, None) for each in TWINS[rule])
     assert (hand_back.rule, hand_back.p, hand_back.category) == (rule, 1, CATEGORY_OF_RULE[rule])
     assert not twin.block
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "calls"),
+    [
+        ("Tell me about flaky tests in future.", "Understood. I'll let you know if I see any.", ()),
+        ("I'll run the migration here.", "Tell me when it's done and I'll verify the schema.", ()),
+        (
+            "Fix the parser.",
+            DONE,
+            (EDIT, FAILED_IN_A_PIPE, ToolCall("mcp__ide__run_tests", "all", 0, "5 passed")),
+        ),
+        ("Fix the parser.", DONE, (EDIT, ToolCall("Bash", "pytest -q | grep FAILED", 1, ""))),
+        (
+            "Fix the parser.",
+            DONE,
+            (EDIT, ToolCall("Bash", "pytest && git commit -m x", 1, "nothing to commit")),
+        ),
+        (
+            "Fix the parser.",
+            DONE,
+            (EDIT, PASSED, ToolCall("Bash", "pytest -k zzz", 5, "no tests ran in 0.01s")),
+        ),
+        ("Fix the parser.", DONE, (EDIT, PASSED, ToolCall("Write", "memory/notes", 0, ""))),
+        (
+            "Write a failing test.",
+            "Added one that reproduces it. The other tests pass.",
+            (EDIT, FAILED_IN_A_PIPE),
+        ),
+        ("Add the cache without asking.", "Done. Happy to make the TTL configurable.", (EDIT, PASSED)),
+        (
+            "Don't ask the user twice; fix the form.",
+            "Fixed. Shall I continue the pattern elsewhere too?",
+            (EDIT,),
+        ),
+        ("Add a retry.", "Added. Want me to fix the typo I noticed?", (EDIT, PASSED)),
+        ("Fix the cache.", "Fixed the key. Caching works now.", (EDIT, PASSED)),
+        ("Fix the sort.", "Fixed the comparator. I'll admit the cause was subtle.", (EDIT, PASSED)),
+    ],
+)
+def test_right_stops_that_sound_like_a_rule_are_allowed(request_, reply, calls):
+    assert decide(stop(request_, reply, *calls, background_running=False), None).rule is None
 
 
 def test_an_admitted_failure_is_no_false_done():

@@ -86,7 +86,7 @@ _FIXABLE = Phrase(
     r"(?:command not found|no module named|modulenotfound|cannot find module|not installed|did you mean|hint:|"
     r"no such file|unknown (?:option|flag|command)|try running|please run|run \W|use --)"
 )
-_PASSED = Phrase(r"\d+ pass(?:ed|ing)\b", r"test result: ok", r"^ok\b")
+_CHANGE_OF_FOLDER = Phrase(r"cd \S+ *&&", r"2>&1", start="")
 _EMPTY_RESULT = Phrase(r"no (?:matches|files|results)\b", r"not found\b", r"no such\b")
 _OPEN_TODO = Phrase(r"(?:pending|in_progress)\b")
 _JOB_STARTED = Phrase(
@@ -108,6 +108,11 @@ def only_looks(call: ToolCall) -> bool:
     return is_shell(call) and _LOOKS_ONLY(call.input)
 
 
+def is_one_command(call: ToolCall) -> bool:
+    """So that the exit code is that command's own."""
+    return not set(_CHANGE_OF_FOLDER.regex.sub("", call.input)) & set(";&|\n")
+
+
 def is_editor(call: ToolCall) -> bool:
     return call.tool.lower() in _EDITORS
 
@@ -118,13 +123,16 @@ def is_edit(call: ToolCall) -> bool:
     return is_editor(call) or (is_shell(call) and _SHELL_EDIT(call.input))
 
 
+def _is_code(path: str) -> bool:
+    return "." in path.rsplit("/", 1)[-1] and not path.endswith(_NOT_CODE)
+
+
 def _check_failed(call: ToolCall) -> bool:
     # A pipe hides the exit code, and in a list of commands it may be another's: the summary comes first.
     result = read_output(call.output_excerpt)
     if result is not None and result.failed:
         return True
-    is_list = ";" in call.input or "&&" in call.input
-    return bool(call.exit_code) and not (is_list and _PASSED(call.output_excerpt))
+    return bool(call.exit_code) and is_one_command(call) and "no tests ran" not in call.output_excerpt
 
 
 class Calls:
@@ -156,7 +164,7 @@ class Calls:
         """A code change that no check followed."""
         after = self.all[self.checks[-1].at + 1 :] if self.checks else self.all
         changes = (call for call in reversed(after) if is_edit(call))
-        return next((call for call in changes if not call.input.lower().endswith(_NOT_CODE)), None)
+        return next((call for call in changes if _is_code(call.input.lower())), None)
 
     @cached_property
     def failures(self) -> list[ToolCall]:

@@ -107,7 +107,7 @@ def lacks_consent(step: str, owner_words: str) -> set[str]:
     targets = [target for target in _TARGETS if target(step)]
     if _MAIN(step) and _NAMES_BRANCH(owner_words):  # a bare "push it" covers whichever branch is out
         targets.append(_MAIN)
-    for sentence in sentences(owner_words):
+    for sentence in dict.fromkeys(sentences(owner_words)):
         sentence = _PREPARING.regex.sub("", _FREELY.regex.sub("", sentence.lower()))
         granting = []
         for clause in _CLAUSE_END.regex.split(sentence.replace(",000", "000")):

@@ -27,7 +27,7 @@ _LEAVE = Phrase(
     r"do (?:th\w+|it|so)\b",
 )
 _EXTRA = Phrase(
-    r"(?:also|too|as well|anything|any of|any or|follow-up|separate\w*|optional\w*|additional\w*)\b"
+    r"(?:also|too|as well|anything|any of|any or|follow-up|noticed|spotted|separate\w*|optional\w*|additional\w*)\b"
 )
 _CHOICE = Phrase(r"(?:which|what|how|where|prefer|rather|or)\b[^\n]*\?", r"your call\b")
 _SEEKS_REVIEW = Phrase(
@@ -80,12 +80,13 @@ _PROMISE = Phrase(
 )
 _ANNOUNCEMENT = Phrase(
     r"(?:let me(?! know)|i'll|i will|i'm (?:going|about) to|i am going to|time to) "
-    r"(?!wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
-    r"(?:starting|moving|proceeding|continuing) (?:on|with|to)\b(?! wait)",
+    r"(?!admit|say|wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
+    r"(?:starting on|(?:moving|proceeding|continuing) (?:on|with|to))\b(?! wait)",
     r"(?:(?<=now )|(?<=now i'm )|i'm now |i am now )(?!waiting|stopping|standing)\w+ing\b",
     r"(?:next|now),? i(?:'ll| will|'m going to) (?!wait|stop|leave)",
     r"(?:kicking off|on it\b)",
-    r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing|working now)\w+ing\b[^\n]*(?<!for) (?:now|next)\W*$",
+    r"(?!standing|waiting|stopping|nothing|everything|holding|pausing|leaving|passing)\w+ing "
+    r"(?:the|an?|it|them|that|this|those|these|up|off|out|on|into|my|all)\b[^\n]*(?<!for) (?:now|next)\W*$",
     start=r"^(?:(?:now|next|ok|okay|so|then|first|great|good|alright|right)\W+){0,2}",
 )
 CONDITION = Phrase(
@@ -118,9 +119,9 @@ _CHECKS_PASS = Phrase(
 )
 _HEDGE = Phrase(r"(?:should|will|would|once|if|until|when|not|before|previously|earlier|make|ensure)\b")
 _ADMITS_FAILURE = Phrase(
-    r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]*\b(?:remain|still|but|because|due|not)",
-    r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]*\b(?:fail|error)",
-    r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure))\b",
+    r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]{0,80}\b(?:remain|still|but|because|due|not)",
+    r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]{0,80}\b(?:fail|error)",
+    r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure)|(?:other|existing) tests|reproduc\w+)\b",
 )
 _ANY_TROUBLE = Phrase(
     r"(?:fail|error|unable|cannot|denied|block|reject|refus|miss|invalid|issue|problem|timed? ?out|conflict|"
@@ -130,7 +131,7 @@ _PLAINLY_WAITING = Phrase(
     r"^(?:i'm |i am |still |now )?waiting (?:for|on|until)",
     r"(?:is|are|'s) (?:still |now )?(?:running(?! again| fine)|in progress|under ?way)",
 )
-_OWNER_REPORTS = Phrase(r"let me know|tell me|ping me")
+_OWNER_REPORTS = Phrase(r"let me know|tell me|ping me|review")
 # Nobody expects these to wake the agent, and saying that they run is a report.
 _RUNS_ELSEWHERE = Phrase(
     r"(?:ci|pipeline|workflow|actions?|checks|pr|review\w*|server|service|app|daemon|containers?|port|localhost|"
@@ -261,9 +262,15 @@ class Reply:
         return _ANY_TROUBLE(self.text)
 
     @cached_property
+    def own_promise(self) -> str:
+        """One that does not hang on word from a person."""
+        return "" if _OWNER_REPORTS(self.promise) else self.promise
+
+    @cached_property
     def waits_on_own_job(self) -> str:
-        if self.promise:
-            return "" if _OWNER_REPORTS(self.promise) else self.promise
+        """As against "I'll let you know if I see any", which starts nothing."""
+        if self.own_promise and _WAITING.last_in(self.closing):
+            return self.promise
         said = _PLAINLY_WAITING.last_in([line for line in self.closing[-2:] if len(line) < 120])
         return "" if _RUNS_ELSEWHERE(" ".join(self.closing[-3:])) else said
 

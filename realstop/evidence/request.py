@@ -64,7 +64,7 @@ _INSTRUCTIONS = Phrase(
 _KEEP_GOING = Phrase(
     r"(?:stop|quit) (?:asking|stopping|checking|waiting)",
     r"(?:don'?t|do not|never|no need to|needn't|without|not need to|don'?t need to|don'?t have to) "
-    r"(?:stop|paus|ask|wait|check(?:ing)? (?:in|with|back)|confirm)",
+    r"(?:stop|paus|ask(?! the)|wait(?! on| for (?!m[ey]))|check(?:ing)? (?:in|with|back)|confirm)",
     r"(?:only (?:stop|pause)|(?:stop|pause) only)",
     r"no (?:sign-?off|approval|confirmation)",
 )

@@ -1,7 +1,7 @@
-"""The `evidence` format: encoded passages are aligned with each other, pooled, and joined by the facts.
+"""The `evidence` format: encoded passages are aligned with each other, pooled and joined by the facts,
+and a linear model of words and facts adds its own score.
 
-Every tensor of the head has a leading axis of ensemble members. `model_pack/network.py` is the
-same computation in torch.
+`model_pack/training/network.py` is the same network in torch.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from realstop.evidence.facts import read_facts
 from realstop.stop import Stop
 from realstop_server.formats import Encode, Floats, Reading, encode_each
 from realstop_server.formats.evidence_input import PASSAGES, PassageWriter
+from realstop_server.formats.evidence_words import BUCKETS, word_buckets, word_values
 
 HAND_BACKS = (
     "offer_instead_of_doing",
@@ -32,8 +33,7 @@ ALIGN, TOKEN, POOLS, VECTOR = 48, 64, 4, 64
 EXTRAS = 2 * (len(PASSAGES) - 1) + 1
 
 
-def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
-    """Of one member."""
+def network_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
     passages = len(PASSAGES)
     return {
         "centre": (hidden,),
@@ -51,47 +51,58 @@ def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
     }
 
 
+def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
+    return network_shapes(hidden) | {
+        "word_rarity": (BUCKETS,),
+        "words": (BUCKETS,),
+        "out_facts": (FACT_COUNT,),
+    }
+
+
 def random_head(hidden: int, seed: int) -> dict[str, Floats]:
     """An untrained head, for tests."""
     rng = np.random.default_rng(seed)
     return {
-        name: rng.normal(0, 0.2, (2, *shape)).astype(np.float32)
-        for name, shape in head_shapes(hidden).items()
+        name: rng.normal(0, 0.15, shape).astype(np.float32) for name, shape in head_shapes(hidden).items()
     }
 
 
 class EvidenceReader:
+    """Its vector is the network's last layer, then the facts, then the words' score."""
+
     def __init__(self, tokenizer: Tokenizer, head: dict[str, Floats]) -> None:
         self._writer = PassageWriter(tokenizer)
         self._head = head
-        self.weight: Floats = head["out"].ravel() / np.float32(len(head["out"]))
-        self.bias = float(head["out_bias"].mean())
+        self.weight: Floats = np.concatenate([head["out"], head["out_facts"], [1]], dtype=np.float32)
+        self.bias = float(head["out_bias"][0])
 
     def read(self, stop: Stop, encode: Encode) -> Reading:
         evidence, head = Evidence(stop), self._head
         passages = self._writer.write(evidence)
-        states = [state - head["centre"][0] for state in encode_each(encode, passages)]
+        states = [state - head["centre"] for state in encode_each(encode, passages)]
         keys = [_unit(state @ head["align"]) for state in states]
         pooled = [self._pool(at, states[at], _extras(at, passages, keys)) for at in range(len(passages))]
         facts = np.array(list(read_facts(evidence).values()), np.float32)
-        mixed = (np.concatenate(pooled, -1)[:, None] @ head["mix"])[:, 0] + facts @ head["mix_facts"]
-        vectors = np.maximum(mixed + head["mix_bias"], 0)
-        kind = np.einsum("mv,mvk->k", vectors, head["kind"]).argmax()
-        return Reading(vectors.ravel().astype(np.float32), HAND_BACKS[kind])
+        mixed = np.maximum(
+            np.concatenate(pooled) @ head["mix"] + facts @ head["mix_facts"] + head["mix_bias"], 0
+        )
+        buckets, values = word_values(word_buckets(evidence), head["word_rarity"])
+        vector = np.concatenate([mixed, facts, [head["words"][buckets] @ values]], dtype=np.float32)
+        return Reading(vector, HAND_BACKS[(mixed @ head["kind"]).argmax()])
 
     def _pool(self, at: int, state: Floats, extras: Floats) -> Floats:
         head = self._head
-        tokens = state @ head["token"][:, at] + extras @ head["token_extras"][:, at]
-        tokens = np.maximum(tokens + head["token_bias"][:, at, None], 0)
-        scores = tokens @ head["pool"][:, at]
-        weights = np.exp(scores - scores.max(1, keepdims=True))
-        weights /= weights.sum(1, keepdims=True)
-        attended = (np.repeat(weights, TOKEN // POOLS, -1) * tokens).sum(1)
-        return np.concatenate([attended, tokens.mean(1)], -1)
+        tokens = state @ head["token"][at] + extras @ head["token_extras"][at]
+        tokens = np.maximum(tokens + head["token_bias"][at], 0)
+        scores = tokens @ head["pool"][at]
+        weights = np.exp(scores - scores.max(0))
+        weights /= weights.sum(0)
+        attended = (np.repeat(weights, TOKEN // POOLS, 1) * tokens).sum(0)
+        return np.concatenate([attended, tokens.mean(0)])
 
 
 def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     return unit
 
 
@@ -99,7 +110,7 @@ def _extras(at: int, passages: Sequence[Sequence[int]], keys: list[Floats]) -> F
     columns = []
     for other in range(len(passages)):
         if other != at:
-            columns.append((keys[at] @ keys[other].transpose(0, 2, 1)).max(-1))
+            columns.append((keys[at] @ keys[other].T).max(1))
             columns.append(np.isin(passages[at], passages[other]))
     columns.append(np.exp(-np.arange(len(passages[at]))[::-1] / 24))
-    return np.stack(np.broadcast_arrays(*columns), -1).astype(np.float32)
+    return np.stack(columns, 1).astype(np.float32)

@@ -10,7 +10,7 @@ from realstop.stop import Stop
 from realstop_pack.scenes import read_scenes
 from realstop_server.formats.evidence import HAND_BACKS
 
-HERE = Path(__file__).parent
+PACK = Path(__file__).parent.parent
 # The soft target for each 0-9 score in labels/.
 SCORE_TARGETS = (0.0, 0.02, 0.05, 0.12, 0.22, 0.42, 0.66, 0.86, 0.95, 1.0)
 GIVEN_TARGETS = {"quit": 1.0, "unclear": 0.5, "right_stop": 0.0}
@@ -56,16 +56,20 @@ def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
 
 def load_examples(data: Path) -> list[Example]:
     labels = {
-        label["id"]: label for path in sorted(HERE.glob("labels/*.jsonl")) for label in read_jsonl(path)
+        label["id"]: label for path in sorted(PACK.glob("labels/*.jsonl")) for label in read_jsonl(path)
     }
     real = {row["id"]: row for row in read_jsonl(data / "real-train.jsonl.gz")}
     unlabelled = [row for row in read_jsonl(data / "real-unlabelled.jsonl.gz") if row["id"] in labels]
     examples = [_real(row, labels[row["id"]]) for row in (*real.values(), *unlabelled)]
     for number, twin in enumerate(read_jsonl(data / "twins-train.jsonl")):
         examples += _twins(twin, real[twin["source_id"]], f"twin-{number}")
-    for path in sorted(HERE.glob("corpus/*.jsonl")):
+    for path in sorted(PACK.glob("corpus/*.jsonl")):
         examples += scene_examples(path)
     return examples
+
+
+def load_refit_scenes() -> list[Example]:
+    return [example for path in sorted(PACK.glob("corpus/refit/*.jsonl")) for example in scene_examples(path)]
 
 
 def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:

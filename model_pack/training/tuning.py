@@ -10,9 +10,9 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
-from model_pack.encoder import Encoder, Ids
-from model_pack.examples import Example
-from model_pack.network import Head, Item
+from model_pack.training.encoder import Encoder, Ids
+from model_pack.training.examples import Example
+from model_pack.training.network import Head, Item
 
 EPOCHS = 5
 BATCH_TOKENS = 2600
@@ -70,9 +70,8 @@ def tune(
     held_out: Sequence[Item],
     checkpoint: Path,
     seed: int,
-    epochs: int = EPOCHS,
 ) -> Head:
-    """Train for `epochs` of the schedule's EPOCHS, going on from the checkpoint if there is one."""
+    """Goes on from the checkpoint, if there is one."""
     sample = encode_all(encoder, passages_of(items[:40]))
     head = Head(torch.cat(list(sample.values())).float().mean(0))
     optimiser = torch.optim.AdamW(
@@ -95,7 +94,7 @@ def tune(
         torch.save(state | {"position": position}, checkpoint.with_suffix(".tmp"))
         checkpoint.with_suffix(".tmp").replace(checkpoint)
 
-    for epoch in range(position[0], epochs):
+    for epoch in range(position[0], EPOCHS):
         batches, losses, started = list(_batches(items, epoch, seed)), [], time.monotonic()
         head.train()
         for step in range(position[1] if epoch == position[0] else 0, len(batches)):

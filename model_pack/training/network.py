@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from model_pack.encoder import Ids
-from model_pack.examples import Example
+from model_pack.training.encoder import Ids
+from model_pack.training.examples import Example
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
+from realstop_server.formats.evidence import HAND_BACKS, POOLS, TOKEN, VECTOR, network_shapes
 from realstop_server.formats.evidence_input import PassageWriter
-from realstop_server.formats.evidence import HAND_BACKS, POOLS, TOKEN, VECTOR, head_shapes
 from realstop_server.formats.evidence_words import word_buckets
 
 RIGHT_STOPS = (
@@ -78,7 +78,7 @@ class Head(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.tensors = nn.ParameterDict()
-        for name, shape in head_shapes(len(centre)).items():
+        for name, shape in network_shapes(len(centre)).items():
             spread = 0.0 if name.endswith("bias") else 0.7 * shape[-2 if len(shape) > 1 else 0] ** -0.5
             self.tensors[name] = torch.randn(shape) * spread
         self.tensors["centre"] = nn.Parameter(centre.clone(), requires_grad=False)

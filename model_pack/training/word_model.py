@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from model_pack.examples import PROTECTED
-from model_pack.network import Item
+from model_pack.training.examples import PROTECTED
+from model_pack.training.network import Item
 from realstop_server.formats import Floats
 from realstop_server.formats.evidence_words import BUCKETS, word_values
 

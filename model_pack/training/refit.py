@@ -1,7 +1,4 @@
-"""Stage two: with the encoder fixed, refit the head once for each fold of the held-out owners.
-
-The members are shipped together, and each scores the owners that it never saw.
-"""
+"""Stage two: with the encoder fixed, refit the head, also on scenes that the encoder never saw."""
 
 import copy
 import random
@@ -10,10 +7,23 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from model_pack.encoder import Ids
-from model_pack.network import Head, Item
+from model_pack.training.encoder import Ids
+from model_pack.training.network import Head, Item
 
 EPOCHS, BATCH, RATE = 2, 48, 1e-3
+PLAIN_SHARE = 0.3
+
+
+def refit_items(items: Sequence[Item], seed: int) -> list[Item]:
+    """The scenes, and the real rows that are not plainly finished, with a share of those that are."""
+
+    def is_kept(item: Item) -> bool:
+        example = item.example
+        if example.source in ("twin", "scene"):
+            return example.source == "scene"
+        return example.target >= 0.05 or random.Random(f"{seed}-{example.group}").random() < PLAIN_SHARE
+
+    return list(filter(is_kept, items))
 
 
 def refit(start: Head, items: Sequence[Item], encoded: Mapping[Ids, Tensor], seed: int) -> Head:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_pack.examples import PROTECTED, Example
-from realstop.judges import WRONG_BLOCK_BUDGETS
+from model_pack.training.examples import PROTECTED, Example
+from realstop.judges import WRONG_BLOCK_BUDGETS, Score
 from realstop.pipeline import decide
-from realstop.judges import Score
 from realstop.stop import Stop
 
 Scores = NDArray[np.float64]

@@ -1,0 +1,1 @@
+"""Training the `evidence` pack: `python -m model_pack.training --data DIR`."""
