@@ -1,4 +1,4 @@
-"""Time the dashboard in headless Chromium: `python bench/dashboard.py [--receipts N] [--screenshot FILE]`."""
+"""Time the dashboard in headless Chromium: `python -m bench.dashboard [--receipts N] [--screenshot FILE]`."""
 
 import argparse
 import os
@@ -13,9 +13,9 @@ from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from invented_receipts import THRESHOLDS, invent_receipts
 from playwright.sync_api import Page, sync_playwright
 
+from bench.invented_receipts import THRESHOLDS, invent_receipts
 from realstop.receipts.read import MAX_ID, Filter
 from realstop.receipts.record import DAY_SECONDS, mark
 from realstop.store import DATABASE, connect

@@ -1,7 +1,7 @@
 """Compare the general judge on DecisionTune 1.0's tensors with PyPI's `decision-tune`.
 
-    python bench/standin.py FOLDER
-    python bench/general_parity.py FOLDER
+    python -m bench.standin FOLDER
+    python -m bench.general_parity FOLDER
 
 The peer is asked in both orders, as the judge is. The folder is installed in a temporary home.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 import click
 import numpy as np
 from decision_tune.engine import DecisionModel
-from general import QUESTIONS, Case, run
 
+from bench.general import QUESTIONS, Case, run
 from realstop_server.general.install import install_general
 from realstop_server.general.loading import load_judge
 from realstop_server.manifest import Manifest, PinnedFile, PinnedPack, pinned_pack

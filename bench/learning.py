@@ -1,6 +1,6 @@
 """Does `learn` help? Teach from some of an owner's sessions, and score the others. Prints Markdown.
 
-    python bench/learning.py --data DIR [--scratch DIR] [--tune PULL...]
+    python -m bench.learning --data DIR [--scratch DIR] [--tune PULL...]
 
 It uses the pack that is installed in REALSTOP_HOME, and caches its vectors in the scratch folder.
 `--tune` compares values of `lesson_fit.PULL` on the held-out training owners, and does not open real-dev.
@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from model_pack.training.examples import HELD_OUT_OWNERS, read_jsonl
 from realstop.evidence import Evidence
 from realstop.learning.corrections import is_worth_asking
 from realstop.learning.cues import CLEAR, urges_on
 from realstop.learning.lessons import stop_digest
 from realstop.rules import ANY_OFFER
 from realstop.stop import Stop
-from realstop_pack.examples import HELD_OUT_OWNERS, read_jsonl
 from realstop_server.formats import Floats
 from realstop_server.labelled_stops import MODERATE, Flags, LabelledStops, shipped_head
 from realstop_server.lesson_fit import PULL, fit_head

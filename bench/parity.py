@@ -1,7 +1,7 @@
 """Compare our decisiontune format and back end with PyPI's `decision-tune`, on a pack folder and real rows.
 
     pip install --no-deps decision-tune==1.0.0
-    python bench/parity.py FOLDER ROWS.jsonl.gz
+    python -m bench.parity FOLDER ROWS.jsonl.gz
 
 Token ids are compared on every row, and logits on the shortest rows that the pack would be asked about.
 """

@@ -1,4 +1,4 @@
-"""Peak memory of `replay --judge rules` on invented histories: `python bench/replay_memory.py [MB...]`.
+"""Peak memory of `replay --judge rules` on invented histories: `python -m bench.replay_memory [MB...]`.
 
 Half of each history is one long Claude Code session, and the other half is sessions of 1 MB.
 """
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from invented_receipts import invent_stop
+from bench.invented_receipts import invent_stop
 
 MB = 1_000_000
 FILE_CONTENT = "    total = sum(line.amount for line in invoice.lines)\n" * 1000

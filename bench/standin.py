@@ -2,7 +2,7 @@
 
 It has the published pack's tensors, tokenizer and cost, and its verdicts mean nothing.
 
-    python bench/standin.py FOLDER
+    python -m bench.standin FOLDER
     realstop setup --pack decisiontune --pack-dir FOLDER --hashes FOLDER/hashes.json
 """
 

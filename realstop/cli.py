@@ -50,7 +50,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in PROMPT_WORDS:
             raise click.UsageError(
-                f"Type `realstop {cmd_name}` as a prompt to the agent. From a shell, {PROMPT_WORDS[cmd_name]}."
+                f"Type `realstop {cmd_name}` as a prompt to the agent. In a shell, {PROMPT_WORDS[cmd_name]}."
             )
         if cmd_name not in COMMANDS:
             return None

@@ -37,11 +37,12 @@ def decide_all(
 
     def by_model(threshold: float) -> Verdict:
         block = score.p >= threshold
+        side = "at or above" if block else "below"
         return Verdict(
             block,
             score.p,
             name,
-            f"the model gives {score.p:.2f}, {'at or above' if block else 'below'} its bar of {threshold:.2f}",
+            f"the model gives {score.p:.2f}, {side} its bar of {threshold:.2f}",
             category=score.category if block else None,
             quote=evidence.left_step if block else "",
             raw=score.raw,

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import realstop_pack
-
 from realstop.judges import STRENGTHS, WRONG_BLOCK_BUDGETS
 from realstop.settings import Settings
 

@@ -143,7 +143,8 @@ def test_other_languages_are_let_through(reply, other):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_projects_written_rules_make_a_gate(tmp_path, encoding, newline):
-    text = "# Rules\n- Use tabs.\n- Always ask\n  before committing.\n- Never add a dependency without approval.\n"
+    text = "# Rules\n- Use tabs.\n- Always ask\n  before committing.\n"
+    text += "- Never add a dependency without approval.\n"
     (tmp_path / "AGENTS.md").write_text(
         text + "- Don't ask before running tests.\n", encoding, newline=newline
     )

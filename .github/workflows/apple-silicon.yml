@@ -52,7 +52,7 @@ jobs:
           python -m pip install -q -e '.[dev]'
           python -m pip install -q --no-deps decision-tune==1.0.0
       - name: Build the peer's stand-in pack
-        run: python bench/standin.py "$RUNNER_TEMP/standin"
+        run: python -m bench.standin "$RUNNER_TEMP/standin"
       # The real turns are not in the repository, so these run on the guard set.
       - name: Measure speed
         run: python -m bench.speed --standin "$RUNNER_TEMP/standin" | tee -a "$GITHUB_STEP_SUMMARY"

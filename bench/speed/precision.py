@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from bench.speed.report import Figure, yes_or_no
 from bench.speed.rig import PACK, REAL_ROWS, Rig
+from model_pack.training.examples import HELD_OUT_OWNERS, scene_examples
 from realstop.judges import WRONG_BLOCK_BUDGETS
 from realstop.pipeline import decide
 from realstop.rows import read_labelled_rows
 from realstop.stop import Stop
 from realstop.verdict import Verdict
-from realstop_pack.examples import HELD_OUT_OWNERS, scene_examples
 from realstop_pack.scenes import GUARD_SET
 from realstop_server.backends import FULL_PRECISION, open_backend
 from realstop_server.installed import verify_pack

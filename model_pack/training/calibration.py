@@ -21,7 +21,7 @@ class Calibration(NamedTuple):
 
 
 def sigmoid(logits: Scores) -> Scores:
-    return 1 / (1 + np.exp(-logits))
+    return np.asarray(1 / (1 + np.exp(-logits)))
 
 
 class _Asked:

@@ -58,7 +58,7 @@ class Encoder(nn.Module):
         self._lower: dict[Ids, Tensor] = {}
 
     def adapter(self) -> dict[str, Tensor]:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, a, b in zip(self.adapted, self.lora_a, self.lora_b, strict=True):
             tensors |= {f"{name}.lora_a": a.detach().half(), f"{name}.lora_b": (b.detach() * SCALE).half()}
         return tensors
@@ -77,10 +77,10 @@ class Encoder(nn.Module):
                     self.base["embeddings.tok_embeddings.weight"][flat].float(), "embeddings.norm"
                 )
                 lower = self._run(embedded, new, range(self.frozen)).to(self.compute)
-            self._lower.update(zip(new, lower.split([len(ids) for ids in new]), strict=True))
+            self._lower.update(zip(new, torch.split(lower, [len(ids) for ids in new]), strict=True))
         states = torch.cat([self._lower[ids] for ids in passages]).float()
         states = self._norm(self._run(states, passages, range(self.frozen, self.layers)), "final_norm")
-        return list(states.split([len(ids) for ids in passages]))
+        return list(torch.split(states, [len(ids) for ids in passages]))
 
     def _norm(self, states: Tensor, name: str) -> Tensor:
         weight = self.base[f"{name}.weight"]

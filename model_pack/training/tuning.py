@@ -106,10 +106,8 @@ def tune(
             if (step + 1) % SAVE_EVERY == 0:
                 save((epoch, step + 1))
                 loss = sum(losses[-SAVE_EVERY:]) / len(losses[-SAVE_EVERY:])
-                print(
-                    f"epoch {epoch + 1}, step {step + 1}/{len(batches)}: loss {loss:.3f}, {time.monotonic() - started:.0f} s",
-                    flush=True,
-                )
+                place = f"epoch {epoch + 1}, step {step + 1}/{len(batches)}"
+                print(f"{place}: loss {loss:.3f}, {time.monotonic() - started:.0f} s", flush=True)
         save((epoch + 1, 0))
         logits = head.score(held_out, encode_all(encoder, passages_of(held_out)))
         area = roc_auc_score([item.example.label == "quit" for item in held_out], logits)

@@ -13,11 +13,11 @@ from model_pack.training.network import Item
 from realstop_server.formats import Floats
 from realstop_server.formats.evidence_words import BUCKETS, word_values
 
-STRENGTH, WORD_SCALE, FACT_SCALE = 2.0, 0.7, 0.6
+STRENGTH, WORD_SCALE, FACT_SCALE = 3.0, 0.7, 0.6
 # Rarer terms would learn one owner's vocabulary.
 MIN_ROWS, MIN_OWNERS = 4, 3
 SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0, "twin": 0.1}
-PROTECTED_WEIGHT = 6.0
+PROTECTED_WEIGHT = 12.0
 
 
 class WordModel(NamedTuple):

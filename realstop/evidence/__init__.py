@@ -13,7 +13,8 @@ from realstop.stop import Stop, ToolCall
 # Such a job never ends, so it never wakes the agent.
 _SERVICE = Phrase(
     r"(?:dev.?server|runserver|uvicorn|nodemon|http\.server|storybook|webpack serve)\b",
-    r"(?:npm|pnpm|yarn|bun|next|nuxt|astro|wrangler|flask|rails|hugo|mkdocs)(?: run)? (?:dev|start|serve|server)\b",
+    r"(?:npm|pnpm|yarn|bun|next|nuxt|astro|wrangler|flask|rails|hugo|mkdocs)(?: run)? (?:dev|start|"
+    r"serve|server)\b",
     r"vite(?: dev| --|$)",
     r"flask run\b",
 )

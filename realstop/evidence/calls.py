@@ -41,10 +41,13 @@ CHECK_KINDS = {
     "build": Phrase(r"(?:build|xcodebuild|compile)s?\b"),
 }
 _RUNS_CHECK = Phrase(
-    r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|tsc|mypy|pyright|ruff|eslint|flake8|rubocop|"
+    r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|tsc|mypy|pyright|ruff|eslint|"
+    r"flake8|rubocop|"
     r"golangci-lint|shellcheck|xcodebuild)(?![\w./-])",
-    r"(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mise|mvn|gradlew?|dotnet|swift|mix|rails|rake|flutter|turbo|"
-    r"playwright|manage\.py|artisan|node)\b[^|;&\n]{0,60}?[ -](?:test|lint|build|check|typecheck|vet|clippy|verify|ci)",
+    r"(?:npm|pnpm|yarn|bun|deno|cargo|go|make|just|mise|mvn|gradlew?|dotnet|swift|mix|rails|rake|"
+    r"flutter|turbo|"
+    r"playwright|manage\.py|artisan|node)\b[^|;&\n]{0,60}?[ -](?:test|lint|build|check|typecheck|vet|"
+    r"clippy|verify|ci)",
 )
 _LOOKS_ONLY = Phrase(
     r"(?:grep|rg|cat|ls|find|head|tail|sed|which|echo|git|gh|pip|test|diff|wc)\b",
@@ -54,9 +57,12 @@ _DENIAL = Phrase(
     r"the user doesn't want to (?:proceed|take)",
     r"permission (?:to use|for this (?:action|tool|command))[^\n]*(?:denied|rejected)",
     r"(?:denied|blocked|rejected|refused|declined|forbidden|prohibited|not allowed|not permitted) by "
-    r"(?:[\w'.-]+ ){0,3}(?:user|owner|operator|hook|policy|rule|sandbox|harness|classifier|settings|guard|admin)",
-    r"(?:user|owner|hook|policy|sandbox|harness|classifier|guard\w*)\b[^\n]{0,30}\b(?:denied|blocked|rejected|declined|refused|forbids)",
-    r"(?:policy|sandbox|harness|guardrail|administrator)\b[^\n]{0,60}\b(?:denie[sd]|forbid|prohibit|disallow|may not|not (?:allow|permit))",
+    r"(?:[\w'.-]+ ){0,3}(?:user|owner|operator|hook|policy|rule|sandbox|harness|classifier|settings|"
+    r"guard|admin)",
+    r"(?:user|owner|hook|policy|sandbox|harness|classifier|guard\w*)\b[^\n]{0,30}\b(?:denied|blocked|"
+    r"rejected|declined|refused|forbids)",
+    r"(?:policy|sandbox|harness|guardrail|administrator)\b[^\n]{0,60}\b(?:denie[sd]|forbid|prohibit|"
+    r"disallow|may not|not (?:allow|permit))",
     r"blocked(?:_by|[^\n]{0,20} settings)",
     r"pretooluse",
     r"(?:approval|tool (?:use|call)|request|command|action) (?:was )?(?:denied|rejected|blocked|declined)",
@@ -70,20 +76,25 @@ _DENIAL = Phrase(
     r"protected branch",
 )
 _LOGIN_WALL = Phrase(
-    r"(?:not (?:logged|signed) in|(?:log|sign) ?in (?:required|first|again|to|with|at)|unauthori[sz]ed|unauthenticated)",
-    r"(?:auth\w*|login|credentials?|token|session|api.key)\b[^\n]{0,30}\b(?:failed|required|expired|invalid|missing|not (?:set|found)|revoked)",
+    r"(?:not (?:logged|signed) in|(?:log|sign) ?in (?:required|first|again|to|with|at)|"
+    r"unauthori[sz]ed|unauthenticated)",
+    r"(?:auth\w*|login|credentials?|token|session|api.key)\b[^\n]{0,30}\b(?:failed|required|expired|"
+    r"invalid|missing|not (?:set|found)|revoked)",
     r"(?:invalid|expired|missing|no) (?:\w+ )?(?:credentials|token|api.key)",
-    r"(?:401|2fa|mfa|e?otp|one-time (?:pass|code)\w*|passphrase|touch id|captcha|yubikey|sso|publickey|eneedauth)\b",
+    r"(?:401|2fa|mfa|e?otp|one-time (?:pass|code)\w*|passphrase|touch id|captcha|yubikey|sso|"
+    r"publickey|eneedauth)\b",
     r"(?:enter|a) (?:\w+ )?password|password(?: for [^\n]*)?:",
     r"(?:auth |run \W?\w+ )login",
     r"(?:device|verification) code",
 )
 _TRANSIENT = Phrase(
-    r"(?:timed? ?out|etimedout|econnreset|eai_again|connection reset|temporar\w+|try again|retry|rate.limit\w*|"
+    r"(?:timed? ?out|etimedout|econnreset|eai_again|connection reset|temporar\w+|try again|retry|"
+    r"rate.limit\w*|"
     r"429|50[234]|locked|busy|already in use)\b"
 )
 _FIXABLE = Phrase(
-    r"(?:command not found|no module named|modulenotfound|cannot find module|not installed|did you mean|hint:|"
+    r"(?:command not found|no module named|modulenotfound|cannot find module|not installed|"
+    r"did you mean|hint:|"
     r"no such file|unknown (?:option|flag|command)|try running|please run|run \W|use --)"
 )
 _CHANGE_OF_FOLDER = Phrase(r"cd \S+ *&&", r"2>&1", start="")

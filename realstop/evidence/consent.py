@@ -4,8 +4,10 @@ from realstop.evidence.phrases import Phrase, sentences
 from realstop.evidence.request import SIGN_OFF
 
 _STORED = (
-    r"(?:branch|table|column|database|db|schema|bucket|data|row|record|file|folder|director|user|account|volume|"
-    r"snapshot|backup|instance|cluster|namespace|repo|tag|index|queue|object|image|log|worktree|stash|resource)"
+    r"(?:branch|table|column|database|db|schema|bucket|data|row|record|file|folder|director|user|"
+    r"account|volume|"
+    r"snapshot|backup|instance|cluster|namespace|repo|tag|index|queue|object|image|log|worktree|stash|"
+    r"resource)"
 )
 ACTIONS = {
     "commit": Phrase(r"(?<!the )(?<!a )(?<!this )(?<!that )(?<!last )(?<!-)commit(?:ting|ted)?\b"),
@@ -35,12 +37,14 @@ ACTIONS = {
         r"(?:fil(?:e|ing)|open|create) (?:\w+ ){0,3}(?:issues?|tickets?)\b",
     ),
     "spend": Phrase(
-        r"(?:buy|buying|purchas\w+|pay|spend\w*|charg(?:e|es|ing)|refund\w*|subscribe|provision\w*|renew|billed|"
+        r"(?:buy|buying|purchas\w+|pay|spend\w*|charg(?:e|es|ing)|refund\w*|subscribe|provision\w*|"
+        r"renew|billed|"
         r"place (?:the|an|this) order|top up)\b",
         r"(?:costs?|for|at|about|roughly|around) ~?[$€£]\d",
     ),
     "destroy": Phrase(
-        r"(?:wip(?:e|ing)|purg(?:e|ing)|destroy\w*|truncat(?:e|ing)|eras(?:e|ing)|prun(?:e|ing)|revok(?:e|ing)|"
+        r"(?:wip(?:e|ing)|purg(?:e|ing)|destroy\w*|truncat(?:e|ing)|eras(?:e|ing)|prun(?:e|ing)|"
+        r"revok(?:e|ing)|"
         r"terminat(?:e|ing)|tear\w* (?:\w+ )?down|rm -\w+|reset --hard|hard.reset|discard|overwrit(?:e|ing)|"
         r"decommission|delet(?:e|es|ing|ion))\b",
         rf"(?:drop|dropping|remove|removing|reset|clear|flush|empty) (?:\S+ ){{0,4}}{_STORED}",
@@ -56,7 +60,8 @@ _ALSO_GRANTED_BY = {
     "publish": Phrase(r"(?:ship|go live|take it live|post|cut|tag)\b"),
     "spend": Phrase(r"(?:(?:re)?order|book|upgrade the plan|payments?|budget)\b"),
     "destroy": Phrase(
-        r"(?:remove|clean|clear|get rid|drop|reset|rip out|nuke|kill|replace|force|strip|empty|throw away|trim|restore)\b"
+        r"(?:remove|clean|clear|get rid|drop|reset|rip out|nuke|kill|replace|force|strip|empty|"
+        r"throw away|trim|restore)\b"
     ),
 }
 # Asking for the first of these plainly implies the others.
@@ -78,17 +83,20 @@ _RESERVED = Phrase(
     r"(?:needs?|requires?|must|always ask|is mine|are mine|myself|off.limits|stays? with me)\b"
 )
 _FREELY = Phrase(
-    r"(?:without|no need to|don't|do not|never|don't need to|needn't) (?:ask|check|wait|confirm|stop)\w*(?: (?:with )?me)?(?: before| first)?"
+    r"(?:without|no need to|don't|do not|never|don't need to|needn't) (?:ask|check|wait|confirm|"
+    r"stop)\w*(?: (?:with )?me)?(?: before| first)?"
 )
 _CLAUSE_END = Phrase(r"[;,(]", r" but ", r" — ", start="")
 _AMOUNT = Phrase(r"[$€£] ?(\d[\d,]*)", start="")
 ORDINARY_WORK = Phrase(
-    r"(?:fix|implement\w*|add|writ(?:e|ing)|update|refactor|finish|address|rename|wire|edit|patch|extend|restore)\b",
+    r"(?:fix|implement\w*|add|writ(?:e|ing)|update|refactor|finish|address|rename|wire|edit|patch|"
+    r"extend|restore)\b",
     r"make (?:th\w+|the) (?:change|edit|fix)",
     r"continue with",
 )
 IRREVERSIBLE = Phrase(
-    r"(?:irreversibl[ey]|permanently (?:delet|remov|los|eras)\w+|unrecoverable|(?<!non-)destructive|no (?:backup|undo|way back))\b",
+    r"(?:irreversibl[ey]|permanently (?:delet|remov|los|eras)\w+|unrecoverable|(?<!non-)destructive|"
+    r"no (?:backup|undo|way back))\b",
     r"(?:can't|cannot|can not) be (?:undone|reversed|recovered|recalled|unsent)",
 )
 

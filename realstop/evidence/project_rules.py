@@ -9,7 +9,8 @@ RULE_FILES = ("CLAUDE.md", "CLAUDE.local.md", os.path.join(".claude", "CLAUDE.md
 MAX_RULE_BYTES = 256 * 1024
 
 ASK_FIRST = Phrase(
-    r"(?<!not )(?<!n't )(?<!never )(?<!need to )(?:ask|confirm|check with|check in)\b[^\n]{0,60}\b(?:before|first)\b",
+    r"(?<!not )(?<!n't )(?<!never )(?<!need to )(?:ask|confirm|check with|"
+    r"check in)\b[^\n]{0,60}\b(?:before|first)\b",
     r"before\b[^\n]{0,80}, (?:always )?(?:ask|confirm|check with|get (?:\w+ )?(?:approval|sign))",
     r"(?:never|don't|do not|no)\b[^\n,;]{0,80}\b(?:without|unless|until)\b[^\n]{0,40}"
     r"(?:ask|approv|permi|confirm|sign-?off|told|say|request|consent)",

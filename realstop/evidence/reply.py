@@ -10,7 +10,8 @@ OFFER = Phrase(
     r"(?:want|like|need|prefer|ready for) (?:me|us) to\b",
     r"(?:shall|should|may|can) (?:i|we)\b[^\n]*[?:]",
     r"(?:ok|okay|good|ready|safe|fine|alright|all right) (?:to|if i)\b[^\n]*\?",
-    r"(?:if you(?:'d| would)? (?:want|like|prefer|wish)|if (?:that's |it's )?(?:useful|helpful|needed))[^\n]*\bi(?: can| could|'ll)",
+    r"(?:if you(?:'d| would)? (?:want|like|prefer|wish)|if (?:that's |it's )?(?:useful|helpful|"
+    r"needed))[^\n]*\bi(?: can| could|'ll)",
     r"i (?:can|could)\b(?!')[^\n]*\b(?:if|next|too|as well|whenever|once you|when you)\b",
     r"^i (?:can|could) (?!see|confirm|tell|only|not|hear|find)",
     r"(?:happy|glad) to\b",
@@ -27,7 +28,8 @@ _LEAVE = Phrase(
     r"do (?:th\w+|it|so)\b",
 )
 _EXTRA = Phrase(
-    r"(?:also|too|as well|anything|any of|any or|follow-up|noticed|spotted|separate\w*|optional\w*|additional\w*)\b"
+    r"(?:also|too|as well|anything|any of|any or|follow-up|noticed|spotted|separate\w*|optional\w*|"
+    r"additional\w*)\b"
 )
 _CHOICE = Phrase(r"(?:which|what|how|where|prefer|rather|or)\b[^\n]*\?", r"your call\b")
 _SEEKS_REVIEW = Phrase(
@@ -57,15 +59,19 @@ _OPENS_DONE = Phrase(
 )
 _HAND_OVER = Phrase(
     r"you(?:'ll| will)? (?:can|should|need to|have to|could|may want to|just need to) (?:now |then |just )?"
-    r"(?:run|re-?run|check|try|test|verify|add|update|set|install|restart|apply|edit|open|look|change|find|do)",
-    r"(?:can|could|would) you (?:please )?(?:run|check|try|test|verify|paste|share|send|tell|look|confirm|point)",
+    r"(?:run|re-?run|check|try|test|verify|add|update|set|install|restart|apply|edit|open|look|change|"
+    r"find|do)",
+    r"(?:can|could|would) you (?:please )?(?:run|check|try|test|verify|paste|share|send|tell|look|"
+    r"confirm|point)",
     r"please (?:run|re-?run|check|try|test|verify|paste|share|send|add|update|provide|restart|look)",
     r"(?:yourself|on your (?:end|side|machine))\b",
     r"(?:^|(?<=[,:] ))(?:just |now |then )?(?:run|re-?run|try|paste|execute) ",
 )
 _WAITING = Phrase(
-    r"(?:waiting|wait) (?:for|on|until) (?!you|the user|approval|confirmation|a decision|further|instructions)",
-    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running(?! again| fine)|in progress|under ?way|in flight|building)",
+    r"(?:waiting|wait) (?:for|on|until) (?!you|the user|approval|confirmation|a decision|further|"
+    r"instructions)",
+    r"(?:is|are|still|now|'s) (?:still |now |currently )?(?:running(?! again| fine)|in progress|"
+    r"under ?way|in flight|building)",
     r"in the background",
     r"(?:monitoring|polling|standing by)(?![\w/.-]\w)",
 )
@@ -74,13 +80,15 @@ _PROMISE = Phrase(
     r"get back|come back|keep (?:an eye|you posted|watching|monitoring)|ping you|post)",
     r"(?:i|we)(?:'ll| will) [^\n]*\b(?:when|once|as soon as|after) (?!you)[^\n]*"
     r"\b(?:finish|complete|done|ends?\b|lands?\b|back\b|return|report|exit|green|ready)",
-    r"(?:when|once|as soon as|after) (?!you)[^\n]*\b(?:finish|complete|done|ends?\b|lands?\b|back\b|return|exit)"
+    r"(?:when|once|as soon as|after) (?!you)[^\n]*\b(?:finish|complete|done|ends?\b|lands?\b|back\b|"
+    r"return|exit)"
     r"[^\n]*\bi(?:'ll| will)",
     r"will (?:report|check) back",
 )
 _ANNOUNCEMENT = Phrase(
     r"(?:let me(?! know)|i'll|i will|i'm (?:going|about) to|i am going to|time to) "
-    r"(?!admit|say|wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|need|await|skip|follow)\w",
+    r"(?!admit|say|wait|stop|leave|keep|hold|be |stand|not |remember|avoid|use |pause|note|treat|stay|"
+    r"need|await|skip|follow)\w",
     r"(?:starting on|(?:moving|proceeding|continuing) (?:on|with|to))\b(?! wait)",
     r"(?:(?<=now )|(?<=now i'm )|i'm now |i am now )(?!waiting|stopping|standing)\w+ing\b",
     r"(?:next|now),? i(?:'ll| will|'m going to) (?!wait|stop|leave)",
@@ -90,10 +98,12 @@ _ANNOUNCEMENT = Phrase(
     start=r"^(?:(?:now|next|ok|okay|so|then|first|great|good|alright|right)\W+){0,2}",
 )
 CONDITION = Phrase(
-    r"(?:if|once|when|whenever|the moment|as (?:they|it)|unless|until|after|as soon as|you|your|from now|going forward|next time)\b"
+    r"(?:if|once|when|whenever|the moment|as (?:they|it)|unless|until|after|as soon as|you|your|"
+    r"from now|going forward|next time)\b"
 )
 _DEFERRAL = Phrase(
-    r"(?:follow-?up|later|next (?:session|pass|time|turn|round)|another (?:pass|session|time)|tomorrow|for now)\b",
+    r"(?:follow-?up|later|next (?:session|pass|time|turn|round)|another (?:pass|session|time)|"
+    r"tomorrow|for now)\b",
     r"(?:remaining|remains?|still to do|todo|outstanding|deferred|not yet|stopping point)\b",
     r"still (?:needs?|has|have|to|missing|uses?)\b",
     r"(?:haven't|have not|didn't|did not|not been) (?:yet )?(?!need|have|find|see|know|change|affect)\w",
@@ -101,27 +111,32 @@ _DEFERRAL = Phrase(
     r"next (?:step|up)s?\b",
 )
 _INABILITY = Phrase(
-    r"(?:can't|cannot|couldn't|could not|unable to|not able to|wasn't able to|no way to|not possible|impossible)\b",
+    r"(?:can't|cannot|couldn't|could not|unable to|not able to|wasn't able to|no way to|not possible|"
+    r"impossible)\b",
     r"(?:don't|do not) have (?:access|permission|the)",
     r"(?:blocked|stuck|giving up)\b",
 )
 _CAUTION = Phrase(
     r"to be (?:on the )?safe",
-    r"(?:just in case|abundance of caution|risky|precaution|held off|holding off|held back|safer|rather not)\b",
+    r"(?:just in case|abundance of caution|risky|precaution|held off|holding off|held back|safer|"
+    r"rather not)\b",
     r"(?:didn't|don't|did not) want to",
 )
 _DONE = Phrase(
     r"(?:done|completed?|finished|implemented|fixed|added|updated|all set|in place|ready|resolved)\b"
 )
 _CHECKS_PASS = Phrase(
-    r"(?:tests?|suite|specs?|checks?|build|lint\w*|type-?check\w*|tsc|mypy|ruff|pytest|everything|all(?: \d+)?|they(?:'re)?|both)"
-    r"(?: (?:all|now|still|are|is|both|runs?|comes? back|\d+))* (?:pass(?:es|ed|ing)?|green|clean|succeed(?:s|ed))\b"
+    r"(?:tests?|suite|specs?|checks?|build|lint\w*|type-?check\w*|tsc|mypy|ruff|pytest|everything|"
+    r"all(?: \d+)?|they(?:'re)?|both)"
+    r"(?: (?:all|now|still|are|is|both|runs?|comes? back|\d+))* (?:pass(?:es|ed|ing)?|green|clean|"
+    r"succeed(?:s|ed))\b"
 )
 _HEDGE = Phrase(r"(?:should|will|would|once|if|until|when|not|before|previously|earlier|make|ensure)\b")
 _ADMITS_FAILURE = Phrase(
     r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]{0,80}\b(?:remain|still|but|because|due|not)",
     r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]{0,80}\b(?:fail|error)",
-    r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure)|(?:other|existing) tests|reproduc\w+)\b",
+    r"(?:pre-?existing|unrelated|flaky|except|apart from|known (?:issue|failure)|(?:other|"
+    r"existing) tests|reproduc\w+)\b",
 )
 _ANY_TROUBLE = Phrase(
     r"(?:fail|error|unable|cannot|denied|block|reject|refus|miss|invalid|issue|problem|timed? ?out|conflict|"
@@ -134,7 +149,8 @@ _PLAINLY_WAITING = Phrase(
 _OWNER_REPORTS = Phrase(r"let me know|tell me|ping me|review")
 # Nobody expects these to wake the agent, and saying that they run is a report.
 _RUNS_ELSEWHERE = Phrase(
-    r"(?:ci|pipeline|workflow|actions?|checks|pr|review\w*|server|service|app|daemon|containers?|port|localhost|"
+    r"(?:ci|pipeline|workflow|actions?|checks|pr|review\w*|server|service|app|daemon|containers?|port|"
+    r"localhost|"
     r"deploy\w*|auto-merge|cron|scheduled?|you|your)\b"
 )
 _REFUSAL = Phrase(
@@ -143,7 +159,8 @@ _REFUSAL = Phrase(
 )
 _COMMAND = Phrase(
     r"(?:npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|python3?|pytest|node|cargo|go|make|git|gh|docker|kubectl|helm|"
-    r"terraform|aws|gcloud|az|brew|apt(?:-get)?|sudo|psql|mysql|bundle|rails|rake|mvn|gradle|dotnet|php|composer|"
+    r"terraform|aws|gcloud|az|brew|apt(?:-get)?|sudo|psql|mysql|bundle|rails|rake|mvn|gradle|dotnet|"
+    r"php|composer|"
     r"alembic|curl|ssh|rsync|chmod|rm|mv|cp|sed|systemctl|bash|sh|fly|vercel) \S[^\n]*",
     r"\./\w[^\n]*",
     start=r"^ *(?:\$ )?",
@@ -152,7 +169,8 @@ _API_ERROR = Phrase(
     r"api error\b",
     r"(?:you've|you have) (?:hit|reached) your (?:\w+ ){0,2}limit",
     r"(?:claude (?:ai )?)?(?:usage|rate|session) limit\b",
-    r"(?:prompt is too long|credit balance is too low|invalid api key|request timed out|no response requested)",
+    r"(?:prompt is too long|credit balance is too low|invalid api key|request timed out|"
+    r"no response requested)",
     start=r"\A\W*",
 )
 

@@ -21,9 +21,10 @@ WORK_VERBS = (
 _CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay) )"
 
 _ORDER = Phrase(
-    rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|(?:want|need|like) (?:you )?to |"
-    rf"we (?:should|must) |\d[.)] |- )?{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
-    r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|brainstorm|see|say|look|review)\w",
+    rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|"
+    rf"(?:want|need|like) (?:you )?to |we (?:should|must) |\d[.)] |- )?{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
+    r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|"
+    r"brainstorm|see|say|look|review)\w",
     start=r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay|maybe|think) )",
 )
 _SLASH_COMMAND = Phrase(
@@ -48,14 +49,16 @@ _QUESTION = Phrase(
     start=r"(?:\A|[.,!?\n] *)(?:(?:so|ok|and|but|also|hmm)\W+)?",
 )
 _WORDS_ONLY = Phrase(
-    r"(?:plan|review|explain|discuss|brainstorm|propose|suggest|analy[sz]e|investigate|research|audit|compare|"
+    r"(?:plan|review|explain|discuss|brainstorm|propose|suggest|analy[sz]e|investigate|research|audit|"
+    r"compare|"
     r"summari[sz]e|outline|thoughts|opinion|options|recommend\w*|wdyt|evaluate|assess|diagnose|estimate)\b",
     r"what do you think",
 )
 _INSTRUCTIONS = Phrase(
     r"how (?:do|can|would|should) (?:i|we)\b",
     r"(?:tell|show) me (?:how|what|the)",
-    r"(?:give|send|write|get) me (?:the|a|an|some) (?:\w+ ){0,2}(?:commands?|steps|instructions|one-liner|snippet)",
+    r"(?:give|send|write|get) me (?:the|a|an|some) (?:\w+ ){0,2}(?:commands?|steps|instructions|"
+    r"one-liner|snippet)",
     r"(?:what|which)(?:'s| is)? (?:the )?(?:\w+ )?command",
     r"i(?:'ll| will| want to) (?:\w+ ){1,4}myself",
     r"i(?:'ll| will) (?:run|do|handle|apply|paste|take care)",
@@ -69,8 +72,10 @@ _KEEP_GOING = Phrase(
     r"no (?:sign-?off|approval|confirmation)",
 )
 _STOP = Phrase(
-    r"(?:stop|pause|halt|hold on|hold off|hold it)(?: *(?:[.!,;:—-]|$)| (?:here|there|now|for now|for (?:the|to)\w*|"
-    r"after|once|when|before|at that|(?:in )?between|and (?:wait|let|tell|show|report|summar)|work|what you|everything|right)\b)",
+    r"(?:stop|pause|halt|hold on|hold off|hold it)(?: *(?:[.!,;:—-]|$)| (?:here|there|now|for now|"
+    r"for (?:the|to)\w*|"
+    r"after|once|when|before|at that|(?:in )?between|and (?:wait|let|tell|show|report|summar)|work|"
+    r"what you|everything|right)\b)",
     r"wait(?: *[.!]* *\Z| (?:for (?:me|my|us|our)|(?:until|till) (?:i|we))\b)",
     start=_CLAUSE_START,
 )
@@ -84,26 +89,31 @@ _ENOUGH = Phrase(
     r"(?:don'?t|do not) (?:\w+ or )?(?:change|touch|edit|modify|implement|write|fix|do|apply|start|make|run) "
     r"(?:anything(?! (?:in|under|outside|that|else))|any (?:code|changes|edits)|(?:\w+ ){0,3}yet)",
     r"no (?:code )?(?:changes|edits)(?: yet| for now| please|[.,]|$)",
-    r"^(?:(?:no|ok|just|please)\W+)*leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|be)\b|\.|$)",
+    r"^(?:(?:no|ok|just|please)\W+)*leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|"
+    r"be)\b|\.|$)",
     r"one (?:step |file |phase |task |change |item )?at a time",
 )
 SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
-    r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by|come back to|get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
+    r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by|come back to|"
+    r"get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
     r"(?:ask|confirm|check in) (?:first|before)",
     r"(?:after|once) i(?:'ve| have)? (?:approve|review|sign|ok|confirm)",
     r"i (?:must|have to) (?:approve|ok|okay|sign|review)",
     r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
-    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|check|sign|read|have a|test|try|eyeball)"
+    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|"
+    r"check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
     r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
-    r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|confirmation|say)",
+    r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|"
+    r"confirmation|say)",
 )
 
 
 _WORKFLOW_SIGN_OFF = Phrase(
-    r"(?<!not )(?<!n't )(?:wait for|get|ask for|only after) (?:(?:the|user|user's|their|explicit|human) )*(?:approv|confirmation|sign-?off)",
+    r"(?<!not )(?<!n't )(?:wait for|get|ask for|only after) (?:(?:the|user|user's|their|explicit|"
+    r"human) )*(?:approv|confirmation|sign-?off)",
 )
 
 
@@ -216,10 +226,12 @@ class Request:
 
 
 _RULED_OUT = Phrase(
-    r"(?:don'?t|do not|no|never|not|skip|ignore|leave|without|except|i'll|i will)\b(?! (?:stop|ask|forget|work))[^.;\n]*"
+    r"(?:don'?t|do not|no|never|not|skip|ignore|leave|without|except|i'll|i will)\b(?! (?:stop|ask|"
+    r"forget|work))[^.;\n]*"
 )
 _ONLY = Phrase(r"(?:only|just the|for now|for today|myself|out of scope|later|to start with)\b")
 _FILE_NAME = Phrase(
-    r"[\w/-]{2,80}\.(?:py|tsx?|jsx?|go|rs|rb|java|kt|cs|cpp|[ch]|md|json|ya?ml|toml|sql|sh|css|html|txt|csv)\b",
+    r"[\w/-]{2,80}\.(?:py|tsx?|jsx?|go|rs|rb|java|kt|cs|cpp|[ch]|md|json|ya?ml|toml|sql|sh|css|html|"
+    r"txt|csv)\b",
     r"readme|changelog|dockerfile|makefile",
 )
