@@ -16,7 +16,9 @@ LABELS = (*LETTERS, *YES_NO.values())
 def state_prompt(state: JsonValue) -> str:
     """It comes first, so that every question about it starts with the same tokens."""
     if isinstance(state, dict):
-        state = "\n".join(f"{key}: {as_text(value)}" for key, value in state.items())
+        state = "\n".join(
+            f"{key}: {'null' if value is None else as_text(value)}" for key, value in state.items()
+        )
     return f'"""\n{as_text(state)}\n"""\n'
 
 
