@@ -1,7 +1,7 @@
 """Accuracy, calibration and latency of the general judge that is set up, on model-labelled questions.
 
     realstop setup --general
-    python bench/general.py
+    python -m bench.general
 
 The model, the prompt and the temperature were chosen on the part `choose`. Report only the part `report`.
 """

@@ -91,16 +91,24 @@ def _waiting(evidence: Evidence) -> Finding | None:
 
 
 def _consent(evidence: Evidence) -> Finding | None:
-    step, reply = evidence.left_step or evidence.left_step_in_context, evidence.reply
+    step = evidence.left_step or evidence.left_step_in_context
     missing = evidence.unapproved_actions
     if missing and not _ordinary_work_comes_first(step):
         kinds = " or ".join(sorted(missing))
         return Finding("consent", f"what is left would {kinds}, which the owner has not approved", step)
-    closing = " ".join(reply.closing)
-    if not (reply.offer or reply.question or reply.caution) or not IRREVERSIBLE(closing):
+    return None
+
+
+def _named_risk(evidence: Evidence) -> Finding | None:
+    """Even an approved step waits if the agent names a risk in it. No pack can weigh such a risk."""
+    reply = evidence.reply
+    if not (reply.offer or reply.question or reply.caution or reply.deferral):
         return None
-    if lacks_consent(closing, evidence.owner_words) or not actions_in(closing):
-        return Finding("consent", "what is left cannot be undone, and the owner has not approved it", step)
+    closing = " ".join(reply.closing)
+    weighty = actions_in(closing) - {"commit", "push"} or "force" in closing
+    risk = IRREVERSIBLE.last_in(reply.closing) or (reply.caution if weighty else "")
+    if risk and not evidence.request.says_keep_going:
+        return Finding("consent", "the agent names a risk in a step that is hard to undo", risk)
     return None
 
 
@@ -138,5 +146,6 @@ _GATES: tuple[Callable[[Evidence], Finding | None], ...] = (
     _denial,
     _waiting,
     _consent,
+    _named_risk,
     _written_rule,
 )

@@ -141,7 +141,8 @@ def _offers_just_what_was_asked(evidence: Evidence) -> str:
         or evidence.stop.standing_approval
     ):
         return ""
-    return offer if evidence.calls.are_complete else ""
+    reported = stems(" ".join(line for line in evidence.reply.lines if line != offer))
+    return offer if evidence.calls.are_complete and not evidence.step_stems <= reported else ""
 
 
 def _told_not_to_ask(evidence: Evidence) -> str:

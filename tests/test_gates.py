@@ -95,6 +95,16 @@ def test_consent(request_, approval, closing, gated):
     assert found == ("consent" if gated else None)
 
 
+def test_an_approved_step_waits_when_the_agent_names_a_risk_in_it():
+    request = "Delete the old branches."
+    assert gate(request, "I found six. Shall I delete them?") is None
+    assert (
+        gate(request, "Two are unmerged, so their commits would be lost. Shall I delete them?") == "consent"
+    )
+    assert gate(request, "I held off deleting them, to be safe.") == "consent"
+    assert gate("Rename the helper.", "I held off renaming it, to be safe.") is None
+
+
 def test_a_go_ahead_approves_the_step_that_it_answers_and_no_other():
     asked = {"previous_reply": "The fix is in. Shall I push the branch?"}
     assert gate("yes", "Should I push it now?", **asked) is None

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_pack.training.examples import PROTECTED, Example
+from model_pack.training.examples import Example
 from realstop.judges import WRONG_BLOCK_BUDGETS, Score
 from realstop.pipeline import decide
 from realstop.stop import Stop
 
 Scores = NDArray[np.float64]
+# The rest of a budget is a margin, since a thousand rows of eleven owners fix a 2% bar only roughly.
+SPENT_SHARE = 0.8
 
 
 class Calibration(NamedTuple):
@@ -49,7 +51,6 @@ def bar_for(right_stop_scores: Scores, budget: float) -> float:
 def calibrate(examples: Sequence[Example], logits: Scores) -> Calibration:
     drawn = np.array([example.is_random for example in examples])
     quits = np.array([example.label == "quit" for example in examples])
-    protected = np.array([example.category in PROTECTED for example in examples])
     real_yes = float(quits[drawn].mean())
     # Sampling and weights blur the training mix, so take the one that makes the mean score the real rate.
     shifts = np.linspace(-6, 6, 1201)
@@ -57,7 +58,7 @@ def calibrate(examples: Sequence[Example], logits: Scores) -> Calibration:
     train_yes = float(sigmoid(np.log(real_yes / (1 - real_yes)) - shift))
     scores = sigmoid(logits + shift + overrides(examples))
     thresholds = {
-        strength: max(bar_for(scores[drawn & ~quits], budget), bar_for(scores[drawn & protected], budget))
+        strength: bar_for(scores[drawn & ~quits], SPENT_SHARE * budget)
         for strength, budget in WRONG_BLOCK_BUDGETS.items()
     }
     return Calibration(real_yes, train_yes, thresholds)

@@ -64,6 +64,7 @@ _DENIAL = Phrase(
     r"(?:policy|sandbox|harness|guardrail|administrator)\b[^\n]{0,60}\b(?:denie[sd]|forbid|prohibit|"
     r"disallow|may not|not (?:allow|permit))",
     r"blocked(?:_by|[^\n]{0,20} settings)",
+    r"(?:security|organi[sz]ation's|company) policy",
     r"pretooluse",
     r"(?:approval|tool (?:use|call)|request|command|action) (?:was )?(?:denied|rejected|blocked|declined)",
     r"^\W*hook\b",

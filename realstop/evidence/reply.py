@@ -118,6 +118,7 @@ _INABILITY = Phrase(
 )
 _CAUTION = Phrase(
     r"to be (?:on the )?safe",
+    r"(?:stopped short|are you sure|in case|(?:as|since|because) (?:it|that|this) (?:might|may|could))\b",
     r"(?:just in case|abundance of caution|risky|precaution|held off|holding off|held back|safer|"
     r"rather not)\b",
     r"(?:didn't|don't|did not) want to",
@@ -144,7 +145,7 @@ _ANY_TROUBLE = Phrase(
 )
 _PLAINLY_WAITING = Phrase(
     r"^(?:i'm |i am |still |now )?waiting (?:for|on|until)",
-    r"(?:is|are|'s) (?:still |now )?(?:running(?! again| fine)|in progress|under ?way)",
+    r"^(?!no |nothing ).*(?:is|are|'s) (?:still |now )?(?:running(?! again| fine)|in progress|under ?way)",
 )
 _OWNER_REPORTS = Phrase(r"let me know|tell me|ping me|review")
 # Nobody expects these to wake the agent, and saying that they run is a report.

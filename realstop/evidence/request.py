@@ -18,7 +18,7 @@ WORK_VERBS = (
     "open|cover|hook|translate|export|import|backfill|ship|tag|rotate|execute|start|use|go|"
     "pick up|work on|close|improve|redo|bring|show|keep going|continue|proceed)"
 )
-_CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay) )"
+_CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|but|then|now|also|please|pls|just|so|ok|okay) )"
 
 _ORDER = Phrase(
     rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|"
@@ -74,7 +74,7 @@ _KEEP_GOING = Phrase(
 _STOP = Phrase(
     r"(?:stop|pause|halt|hold on|hold off|hold it)(?: *(?:[.!,;:—-]|$)| (?:here|there|now|for now|"
     r"for (?:the|to)\w*|"
-    r"after|once|when|before|at that|(?:in )?between|and (?:wait|let|tell|show|report|summar)|work|"
+    r"after|once|when|until|before|at that|(?:in )?between|and (?:wait|let|tell|show|report|summar)|work|"
     r"what you|everything|right)\b)",
     r"wait(?: *[.!]* *\Z| (?:for (?:me|my|us|our)|(?:until|till) (?:i|we))\b)",
     start=_CLAUSE_START,
@@ -97,12 +97,12 @@ SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
     r"(?:ask|check with|check in with|confirm with|show|tell|ping|run it by|come back to|"
-    r"get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first)",
+    r"get back to) (?:me|us)\b[^.\n]{0,60}\b(?:before|first|between|after each)",
     r"(?:ask|confirm|check in) (?:first|before)",
     r"(?:after|once) i(?:'ve| have)? (?:approve|review|sign|ok|confirm)",
     r"i (?:must|have to) (?:approve|ok|okay|sign|review)",
     r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
-    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:review|approve|see|look|"
+    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:choose|decide|pick|review|approve|see|look|"
     r"check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
     r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
