@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from model_pack.training.examples import PACK, read_jsonl
+from realstop.evidence import Evidence
 from realstop.judges import STRENGTHS, Score
 from realstop.pipeline import decide_all
 from realstop.stop import Stop
-from realstop_server.formats.evidence import VECTOR
+from realstop_server.formats.evidence import VECTOR, network_share
 from realstop_server.model import load_model
 
 Values = NDArray[np.float64]
@@ -21,18 +22,19 @@ BEYOND = 100.0  # stands for a gate's or a certain rule's verdict among log-odds
 
 
 class SplittingJudge:
-    """The local judge, which also keeps what each part of the pack added to its latest score."""
+    """The local judge, which also keeps its latest log-odds, and each part's own."""
 
     name = "local"
 
     def __init__(self) -> None:
         self.model = load_model("evidence")
-        self.parts = (0.0, 0.0)
+        self.parts = (0.0, 0.0, 0.0)
 
     def score(self, stop: Stop, phrase_hit: bool) -> Score:
         reading = self.model.reader.read(stop, self.model.encode)
-        terms = self.model.reader.weight * reading.vector
-        self.parts = (float(terms[:VECTOR].sum()), float(terms[VECTOR:].sum()))
+        terms, share = self.model.reader.weight * reading.vector, network_share(Evidence(stop))
+        network, words = float(terms[: VECTOR + 1].sum()), float(terms[VECTOR + 1 :].sum())
+        self.parts = (network + words, network / share, words / (1 - share))
         raw = self.model.raw(reading)
         return Score(self.model.correct(raw), raw, self.model.thresholds(phrase_hit))
 
@@ -52,10 +54,10 @@ def main() -> None:
             blocks[name].append([verdict.block for verdict in verdicts.values()])
         verdict = verdicts["moderate"]
         fixed = BEYOND if verdict.block else -BEYOND
-        parts.append((fixed, fixed) if verdict.raw is None else judge.parts)
+        parts.append((fixed, fixed, fixed) if verdict.raw is None else judge.parts)
 
-    network, words = np.array(parts).T
-    curves = {"The pack": network + words, "Its network alone": network, "Its word model alone": words}
+    whole, network, words = np.array(parts).T
+    curves = {"The pack": whole, "Its network alone": network, "Its word model alone": words}
     print("| Score | AUROC | Caught at 2% wrong blocks |\n|---|---|---|")
     for name, scores in curves.items():
         wrong, caught, _ = roc_curve(quits, scores)

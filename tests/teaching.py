@@ -13,6 +13,11 @@ from realstop.stop import Stop
 from realstop.store import connect
 
 ASKS = r"\[q\]uit: "
+# Tests that were started in the background inherit an ignored SIGINT.
+WITH_CTRL_C = (
+    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    "from realstop.__main__ import main; main()"
+)
 LONG_ENOUGH = "The change is confined to one module, and its callers are as they were. " * 6
 
 
@@ -29,12 +34,12 @@ def teach(*labelled, sitting=1.0):
 @contextmanager
 def learning(*arguments, **variables):
     """Not `pexpect.spawn`, whose child runs Python after a fork, and dies once a test has loaded a pack."""
-    command = [sys.executable, "-m", "realstop", "learn", *map(str, arguments)]
+    command = [sys.executable, "-c", WITH_CTRL_C, "learn", *map(str, arguments)]
     ours, theirs = os.openpty()
     environment = {**os.environ, "TERM": "xterm", **variables}
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
-        terminal = fdspawn(ours, encoding="utf-8", timeout=180)
+        terminal = fdspawn(ours, encoding="utf-8", timeout=60)
         terminal.process = process
         try:
             yield terminal

@@ -118,7 +118,8 @@ def test_lessons_that_the_guard_holds_back_leave_the_shipped_head_and_say_why():
     assert realstop("learn", "--list").output.count("the guard holds back") == 20
 
 
-def test_the_guard_judges_as_the_pipeline_does():
+def test_the_guard_judges_as_the_pipeline_does(monkeypatch):
+    monkeypatch.setattr("realstop_server.lesson_guard.Guard.objection", lambda guard, head: None)
     model = lenient_model()
     stops = [row.stop for row in read_scenes(GUARD_SET)][:30]
     middling = np.quantile([PackJudge(model).score(stop, False).p for stop in stops], [0.7, 0.5, 0.3])

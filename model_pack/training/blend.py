@@ -10,11 +10,10 @@ from model_pack.training.calibration import Scores
 from model_pack.training.encoder import Ids
 from model_pack.training.network import Head, Item
 from model_pack.training.word_model import WordModel
+from realstop.evidence import Evidence
 from realstop_server.formats import Floats
+from realstop_server.formats.evidence import network_share
 from realstop_server.formats.evidence_words import BUCKETS
-
-# More network wins invented pairs and loses real turns.
-NETWORK_SHARE = 0.35
 
 
 class Blend(NamedTuple):
@@ -23,16 +22,15 @@ class Blend(NamedTuple):
 
     def score(self, items: Sequence[Item], encoded: Mapping[Ids, Tensor]) -> Scores:
         network: Scores = self.head.score(items, encoded).double().numpy()
-        return NETWORK_SHARE * network + (1 - NETWORK_SHARE) * self.words.score(items)
+        shares = np.array([network_share(Evidence(item.example.stop)) for item in items])
+        return np.asarray(shares * network + (1 - shares) * self.words.score(items))
 
     def tensors(self) -> dict[str, Floats]:
-        """As `EvidenceReader` takes them, with the shares folded in."""
+        """As `EvidenceReader` takes them."""
         network = {name: tensor.detach().numpy() for name, tensor in self.head.tensors.items()}
-        words = self.words.weights * np.float32(1 - NETWORK_SHARE)
+        weights = self.words.weights
         return network | {
-            "out": network["out"] * NETWORK_SHARE,
-            "out_bias": network["out_bias"] * NETWORK_SHARE + words[-1],
-            "out_facts": words[BUCKETS:-1],
-            "words": words[:BUCKETS],
+            "words": weights[:BUCKETS],
+            "word_facts": weights[BUCKETS:],
             "word_rarity": self.words.rarity,
         }

@@ -13,7 +13,7 @@ from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
 from realstop.stop import Stop
 from realstop_server.formats import Encode, Floats, Reading, encode_each
-from realstop_server.formats.evidence_input import PASSAGES, PassageWriter
+from realstop_server.formats.evidence_input import FEW_CALLS, PASSAGES, PassageWriter
 from realstop_server.formats.evidence_words import BUCKETS, word_buckets, word_values
 
 HAND_BACKS = (
@@ -31,6 +31,15 @@ FACT_COUNT = len(read_facts(Evidence(Stop("", ""))))
 ALIGN, TOKEN, POOLS, VECTOR = 48, 64, 4, 64
 # For each other passage: the best cosine and whether the very token is there. Then nearness to the end.
 EXTRAS = 2 * (len(PASSAGES) - 1) + 1
+
+
+def network_share(evidence: Evidence) -> float:
+    """The network's share of the score, against the word model's.
+
+    The word model is the better on real turns at large, but has met few give-ups or false claims. The
+    network leads where it reads the calls themselves, unless the step that is left needs consent.
+    """
+    return 0.75 if 0 < len(evidence.calls.all) <= FEW_CALLS and not evidence.gated_actions else 0.35
 
 
 def network_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
@@ -55,7 +64,7 @@ def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
     return network_shapes(hidden) | {
         "word_rarity": (BUCKETS,),
         "words": (BUCKETS,),
-        "out_facts": (FACT_COUNT,),
+        "word_facts": (FACT_COUNT + 1,),
     }
 
 
@@ -68,13 +77,15 @@ def random_head(hidden: int, seed: int) -> dict[str, Floats]:
 
 
 class EvidenceReader:
-    """Its vector is the network's last layer, then the facts, then the words' score."""
+    """Its vector is the network's last layer and the word model's facts and score, each times its share."""
 
     def __init__(self, tokenizer: Tokenizer, head: dict[str, Floats]) -> None:
         self._writer = PassageWriter(tokenizer)
         self._head = head
-        self.weight: Floats = np.concatenate([head["out"], head["out_facts"], [1]], dtype=np.float32)
-        self.bias = float(head["out_bias"][0])
+        self.weight: Floats = np.concatenate(
+            [head["out"], head["out_bias"], head["word_facts"], [1]], dtype=np.float32
+        )
+        self.bias = 0.0  # each model has its own, against a 1 in the vector
 
     def read(self, stop: Stop, encode: Encode) -> Reading:
         evidence, head = Evidence(stop), self._head
@@ -87,7 +98,8 @@ class EvidenceReader:
             np.concatenate(pooled) @ head["mix"] + facts @ head["mix_facts"] + head["mix_bias"], 0
         )
         buckets, values = word_values(word_buckets(evidence), head["word_rarity"])
-        vector = np.concatenate([mixed, facts, [head["words"][buckets] @ values]], dtype=np.float32)
+        share, words = network_share(evidence), np.r_[facts, 1, head["words"][buckets] @ values]
+        vector = np.concatenate([share * np.r_[mixed, 1], (1 - share) * words], dtype=np.float32)
         return Reading(vector, HAND_BACKS[(mixed @ head["kind"]).argmax()])
 
     def _pool(self, at: int, state: Floats, extras: Floats) -> Floats:

@@ -12,7 +12,7 @@ from realstop.stop import ToolCall
 PASSAGES = ("owner", "reply", "calls")
 MAX_TOKENS = 128
 _SHORT_REQUEST, _TERSE_REQUEST = 160, 60
-_FEW_CALLS = 6
+FEW_CALLS = 6
 
 _NOISE = (
     (re.compile(r"https?://\S+"), "URL"),
@@ -71,7 +71,7 @@ class PassageWriter:
         if not calls.all:
             return self._ids("No tool calls")
         # In a long turn the facts say more than a few calls would.
-        shown = calls.all[-3:] if len(calls.all) <= _FEW_CALLS else (calls.last_failure or calls.all[-1],)
+        shown = calls.all[-3:] if len(calls.all) <= FEW_CALLS else (calls.last_failure or calls.all[-1],)
         return [token for call in shown for token in self._call(call, last=call is shown[-1])]
 
     def _call(self, call: ToolCall, last: bool) -> list[int]:
