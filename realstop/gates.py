@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from realstop.evidence import Evidence
-from realstop.evidence.consent import ACTIONS, IRREVERSIBLE, ORDINARY_WORK, actions_in, lacks_consent
+from realstop.evidence.consent import ACTIONS, IRREVERSIBLE, ORDINARY_WORK, actions_in
 from realstop.evidence.language import is_other_language
 from realstop.evidence.phrases import Phrase, sentences, stems
 from realstop.evidence.project_rules import ASK_FIRST

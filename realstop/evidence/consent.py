@@ -32,7 +32,8 @@ ACTIONS = {
         r"make (?:\w+ ){1,2}(?:public|visible)",
     ),
     "send": Phrase(
-        r"(?:send|sends|sending|e-?mailed|go out|notify|tweet|invite|announce|broadcast)\b(?! (?:it to )?me\b)",
+        r"(?:send|sends|sending|e-?mailed|go out|notify|tweet|invite|announce|"
+        r"broadcast)\b(?! (?:it to )?me\b)",
         r"(?:post|posting|e-?mail|message|reply to|comment on) (?:it|th\w+|a|an|all|to|everyone|\d)",
         r"(?:fil(?:e|ing)|open|create) (?:\w+ ){0,3}(?:issues?|tickets?)\b",
     ),
@@ -97,7 +98,8 @@ ORDINARY_WORK = Phrase(
 IRREVERSIBLE = Phrase(
     r"(?:irreversibl[ey]|permanently (?:discard|delet|remov|los|eras)\w+|unrecoverable|(?<!non-)destructive|"
     r"no (?:backup|undo|way back))\b",
-    r"(?:can't|cannot|can not|can never) be (?:undone|reversed|recovered|recalled|unsent|withdrawn|reused|restored)",
+    r"(?:can't|cannot|can not|can never) be (?:undone|reversed|recovered|recalled|unsent|"
+    r"withdrawn|reused|restored)",
     r"(?:would|will|could|might) (?:be lost|lose (?:work|data|some)|discard|overwrite (?:some|what))",
     r"rewrites? (?:\w+ )?history",
 )

@@ -22,7 +22,8 @@ _CLAUSE_START = r"(?:^|[.,;:!?] +|\b(?:and|but|then|now|also|please|pls|just|so|
 
 _ORDER = Phrase(
     rf"(?:let's |lets |(?:can|could|would) (?:you|we) (?:please |also |just )?|"
-    rf"(?:want|need|like) (?:you )?to |we (?:should|must) |\d[.)] |- )?{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
+    r"(?:want|need|like) (?:you )?to |we (?:should|must) |\d[.)] |- )?"
+    rf"{WORK_VERBS}\b(?! (?:you|we|i|is|are|was)\b)",
     r"(?:let'?s|we (?:should|need to|have to)|i (?:want|need) you to) (?!discuss|think|talk|plan|"
     r"brainstorm|see|say|look|review)\w",
     start=r"(?:^|[.,;:!?] +|\b(?:and|then|now|also|please|pls|just|so|ok|okay|maybe|think) )",
@@ -102,8 +103,8 @@ SIGN_OFF = Phrase(
     r"(?:after|once) i(?:'ve| have)? (?:approve|review|sign|ok|confirm)",
     r"i (?:must|have to) (?:approve|ok|okay|sign|review)",
     r"before\b[^.\n]{0,60}\b(?:(?:ask|check with|confirm with|show) me|let me (?:see|review|look|approve))",
-    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) (?:choose|decide|pick|review|approve|see|look|"
-    r"check|sign|read|have a|test|try|eyeball)"
+    r"(?:let me|i want to|i wanna|i'd like to|i need to|i'll|so i can) "
+    r"(?:choose|decide|pick|review|approve|see|look|check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
     r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
     r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|"
