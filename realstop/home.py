@@ -1,7 +1,10 @@
 """Where RealStop keeps its state. Paths are strings, since `pathlib` is slow for the hook to import."""
 
 import os
+import stat
 import sys
+
+from realstop.errors import RealStopError
 
 
 def home_dir() -> str:
@@ -21,6 +24,9 @@ def ensure_home() -> str:
     """Create the home, for its owner alone, and return it."""
     home = home_dir()
     os.makedirs(home, mode=0o700, exist_ok=True)
-    if os.stat(home).st_mode & 0o077:
+    mode = os.stat(home).st_mode
+    if mode & stat.S_ISVTX:  # as /tmp is: closing it would lock others out
+        raise RealStopError(f"{home} is a shared folder. Set REALSTOP_HOME to a folder of its own.")
+    if mode & 0o077:
         os.chmod(home, 0o700)
     return home
