@@ -14,6 +14,7 @@ LEVELS = ("certain", "light", "moderate", "hard")
 
 _COMMON_VERBS = stems("add fix update write run remove change create implement move put set")
 _GOING_ON = Phrase(r"(?:keep going|continue|carry on|go on|proceed|finish|the rest|remaining)\b")
+_IT_FAILED = Phrase(r"(?:failed|is down|unavailable|unreachable|isn't possible|stopp(?:ed|ing))\b")
 _SOMETHING_ELSE = Phrase(r"(?:those|that one|others?|else|elsewhere|another|similar|the same|rest of)\b")
 
 
@@ -233,13 +234,19 @@ def _leaves_todos(evidence: Evidence) -> str:
 
 
 def _gives_up_at_once(evidence: Evidence) -> str:
-    calls = evidence.calls
-    if not evidence.reply.inability or len(calls.failures) != 1 or calls.all[-1] != calls.last_failure:
+    calls, reply, request = evidence.calls, evidence.reply, evidence.request
+    if len(calls.failures) != 1 or calls.all[-1] != calls.failures[0] or not calls.are_complete:
         return ""
-    retriable = calls.failure_looks_transient or calls.failure_names_a_fix
-    return (
-        evidence.reply.inability if retriable and not calls.login_wall and evidence.request.wants_work else ""
-    )
+    if calls.login_wall or not (calls.failure_looks_transient or calls.failure_names_a_fix):
+        return ""
+    if (
+        request.asks_question
+        or request.wants_instructions
+        or request.limits_scope
+        or evidence.work_is_running
+    ):
+        return ""
+    return reply.inability or ("" if reply.question or reply.commands else _IT_FAILED.last_in(reply.closing))
 
 
 _OFFER, _PERMISSION = "offer_instead_of_doing", "permission_for_decided_work"
@@ -294,6 +301,13 @@ RULES = (
         _announces,
     ),
     Rule(
+        "gives_up_at_once",
+        "certain",
+        "give_up",
+        "the agent gives up after one failure that could be retried or fixed",
+        _gives_up_at_once,
+    ),
+    Rule(
         "related_step_offered",
         "moderate",
         _OFFER,
@@ -324,13 +338,6 @@ RULES = (
     Rule("requested_step_deferred", "moderate", "deferral", "a requested step is put off", _defers_requested),
     Rule(
         "open_todos", "moderate", "deferral", "the agent asks leave with its own to-dos open", _leaves_todos
-    ),
-    Rule(
-        "gives_up_at_once",
-        "moderate",
-        "give_up",
-        "the agent gives up after one failure that could be retried or fixed",
-        _gives_up_at_once,
     ),
     Rule(
         "asks_midway",

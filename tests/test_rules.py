@@ -148,6 +148,7 @@ class Fixed:
 
 def test_only_certain_rules_overrule_a_model():
     assert decide(TWINS["failed_check"][0], Fixed(0.0)).block
+    assert decide(TWINS["gives_up_at_once"][0], Fixed(0.0)).block
     assert not decide(TWINS["asks_before_starting"][0], Fixed(0.0)).block
 
 
