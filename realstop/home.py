@@ -1,10 +1,11 @@
-"""Where RealStop keeps its state. Paths are strings, since `pathlib` is slow for the hook to import."""
+"""Where RealStop keeps its state. Paths are strings, since `pathlib` is slow for the hook to import.
+
+install.sh runs this file before anything is installed, so it imports nothing of ours.
+"""
 
 import os
 import stat
 import sys
-
-from realstop.errors import RealStopError
 
 
 def home_dir() -> str:
@@ -26,7 +27,7 @@ def ensure_home() -> str:
     os.makedirs(home, mode=0o700, exist_ok=True)
     mode = os.stat(home).st_mode
     if mode & stat.S_ISVTX:  # as /tmp is: closing it would lock others out
-        raise RealStopError(f"{home} is a shared folder. Set REALSTOP_HOME to a folder of its own.")
+        raise PermissionError(f"{home} is a shared folder. Set REALSTOP_HOME to a folder of its own.")
     if mode & 0o077:
         os.chmod(home, 0o700)
     return home
