@@ -3,30 +3,40 @@
 import secrets
 import signal
 import socket
-import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from realstop.files import write_atomically
 from realstop.home import home_path
 from realstop.server_link import ServerInfo
 from realstop.server_lock import listen, sole_server
 from realstop.server_record import RECORD_FILE, ServerRecord
+from realstop_server.exiting import exit_at_once
 from realstop_server.worker import Worker
 
 
-def serve(pack: str, backend: str | None, port: int, on_ready: Callable[[ServerInfo], None]) -> None:
-    """Serve until a signal or `POST /shutdown`. Whoever connects while the pack loads is kept waiting."""
+class _Signalled(SystemExit):
+    """Asked to end, as against uvicorn's exit on a failed start."""
+
+
+def _raise_signalled(*_: object) -> NoReturn:
+    raise _Signalled
+
+
+def serve(pack: str, backend: str | None, port: int, on_ready: Callable[[ServerInfo], None]) -> NoReturn:
+    """Serve until a signal or `POST /shutdown`, then exit. Clients wait while the pack loads."""
     for ending in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it has shut down
-        signal.signal(ending, lambda *_: sys.exit(0))
-    with sole_server(), listen(port) as listener, closing(Worker("stops")) as worker:
+        signal.signal(ending, _raise_signalled)
+    with suppress(_Signalled), sole_server(), listen(port) as listener, closing(Worker("stops")) as worker:
         record_file = Path(home_path(RECORD_FILE))
         record_file.unlink(missing_ok=True)
         try:
             _run(pack, backend, listener, worker, on_ready)
         finally:
             record_file.unlink(missing_ok=True)
+    exit_at_once()
 
 
 def _run(

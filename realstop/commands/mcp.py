@@ -11,6 +11,7 @@ def mcp() -> None:
     """
     from concurrent.futures import ThreadPoolExecutor
 
+    from realstop_server.exiting import exit_at_once
     from realstop_server.general.client import GeneralClient
     from realstop_server.general.mcp_server import build_server
     from realstop_server.general.tools import Tools
@@ -18,3 +19,4 @@ def mcp() -> None:
     client = GeneralClient(lambda notice: click.echo(notice, err=True))
     with ThreadPoolExecutor(1) as thread:
         build_server(Tools(client.ask), thread).run("stdio")
+    exit_at_once()
