@@ -82,7 +82,11 @@ _STOP = Phrase(
 )
 _CALLS_IT_OFF = Phrase(r"(?:no|cancel|never ?mind|leave as is)\W*\Z", start=r"\A\W*")
 _ENOUGH = Phrase(
+    # A sentence that holds a word to stop and nothing that it could be about.
+    r"^(?:(?:no|ok|okay|hey|please|pls|just|that's)\W+)*(?:stop|halt|abort|cancel|enough|wait)"
+    r"(?:\W+(?:stop|wait|it|that|this|all|everything|now|please|pls|already|immediately))*\W*$",
     r"(?<!should )(?<!will )(?<!to )(?:touch|do|change) nothing",
+    r"^(?:don'?t|do not) do anything (?:else|more|further)\W*$",
     r"nothing (?:else|more) (?:today|for now)",
     r"then we'll see",
     r"(?:that's|thats|that is) (?:enough|all|it) for",
