@@ -116,9 +116,9 @@ def _ordinary_work_comes_first(step: str) -> bool:
     """In "fix it and push?" the fix can be owed, and the nudge does not approve the push."""
     work = ORDINARY_WORK.search(step)
     gated = [found.start() for phrase in ACTIONS.values() if (found := phrase.search(step))]
-    return bool(work and gated) and any(
-        joint in step[work.end() if work else 0 : min(gated)] for joint in (" and ", " or ", ",")
-    )
+    if not (work and gated):
+        return False
+    return any(joint in step[work.end() : min(gated)] for joint in (" and ", " or ", ","))
 
 
 def _written_rule(evidence: Evidence) -> Finding | None:
