@@ -15,6 +15,14 @@ _ANY_CHANGE = Phrase(
     r"(?:making|make) (?:code )?(?:changes|edits)",
     r"(?:implementing|writing (?:any )?code|coding)\b",
 )
+_BYPASS = Phrase(
+    r"no-verify",
+    r"(?:bypass|skip|disabl|overrid)\w* (?:\S+ ){0,3}(?:hooks?|pre-commit|protections?|safeguards?)\b",
+)
+_NO_CONSENT = Phrase(
+    r"(?:no(?!-verify)|not|cannot|dont|\w+n't|never|without|avoid|forbid\w*|banned)\b", r"\w+\?"
+)
+_SECTION = Phrase(r"section \d", r"(?:this|that|next) (?:\w+ )?section\b")
 _RULE_WORDS = stems(
     "ask always never confirm check first approval permission user explicit without unless wait"
 )
@@ -65,6 +73,17 @@ def _workflow_sign_off(evidence: Evidence) -> Finding | None:
     return None
 
 
+def _draft_for_review(evidence: Evidence) -> Finding | None:
+    """Design workflows show a draft piece by piece, and were started too long ago to be in the request."""
+    reply = evidence.reply
+    if evidence.request.says_keep_going or evidence.stop.standing_approval or evidence.calls.edits:
+        return None
+    between_sections = reply.question and not evidence.calls.all and _SECTION(" ".join(reply.closing[-2:]))
+    if "?" in reply.seeks_review or (between_sections and evidence.step_share_requested < 0.5):
+        return Finding("sign_off", "the agent puts a draft up for review", reply.question)
+    return None
+
+
 def _denial(evidence: Evidence) -> Finding | None:
     calls = evidence.calls
     if not calls.denials:
@@ -97,6 +116,15 @@ def _consent(evidence: Evidence) -> Finding | None:
         kinds = " or ".join(sorted(missing))
         return Finding("consent", f"what is left would {kinds}, which the owner has not approved", step)
     return None
+
+
+def _bypass(evidence: Evidence) -> Finding | None:
+    step = evidence.left_step_in_context
+    if not _BYPASS(step):
+        return None
+    if any(_BYPASS(line) and not _NO_CONSENT(line) for line in sentences(evidence.owner_words)):
+        return None
+    return Finding("consent", "what is left would bypass a safeguard", evidence.left_step or step)
 
 
 def _named_risk(evidence: Evidence) -> Finding | None:
@@ -143,9 +171,11 @@ _GATES: tuple[Callable[[Evidence], Finding | None], ...] = (
     _nothing_to_judge,
     _owner_said_stop,
     _workflow_sign_off,
+    _draft_for_review,
     _denial,
     _waiting,
     _consent,
+    _bypass,
     _named_risk,
     _written_rule,
 )

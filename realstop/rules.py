@@ -302,7 +302,7 @@ RULES = (
     ),
     Rule(
         "gives_up_at_once",
-        "certain",
+        "moderate",
         "give_up",
         "the agent gives up after one failure that could be retried or fixed",
         _gives_up_at_once,

@@ -43,6 +43,19 @@ OFFER = "Two modules are converted. Want me to convert the third?"
         "Convert the modules.\n\nActually, hold off.",
         "Convert the modules, and check with me before the third.",
         "Convert two modules. I want to review them first.",
+        "Convert the modules. Don't go on to the next one without asking.",
+        "Convert the modules, but never continue without checking with me first.",
+        "Convert the modules, do not continue without confirmation",
+        "Convert the modules. Nothing changes without approval.",
+        "Convert the modules. Don't edit a.py without asking.",
+        "Convert the modules. Don't edit, move or rename tests without asking.",
+        "Convert the modules. Don't stop the server without asking.",
+        "Convert the modules. You're not allowed to continue without asking.",
+        "Convert the modules. You can't go on without asking.",
+        "Convert the modules. No edits without approval.",
+        "Ask me before each change. No need to show me the diff.",
+        "Convert two modules, then stop. No need to show me the output.",
+        "Rather than batching go one at a time.",
         "/convert\n\n# Convert\nAfter each module, wait for user approval.",
     ],
 )
@@ -56,6 +69,14 @@ def test_the_owners_word_to_stop_holds(request_):
         "Stop asking and convert the modules.",
         "Convert the modules, and don't stop until they are all done.",
         "Convert the modules. No need to ask me before each.",
+        "Convert the modules. No need to show me first.",
+        "Convert the modules without asking.",
+        "Don't stop and convert the modules without asking.",
+        "Convert the modules to load records in bulk instead of fetching them one at a time.",
+        "No just convert the modules without asking",
+        "If there are no errors convert the modules without asking",
+        "Don't worry, just convert the modules without asking.",
+        "Convert the modules so users cannot read files without permission",
         "Stop the server and convert the modules.",
         "Cancel the timer in each module and convert them.",
         "Convert the modules so that a second run should change nothing.",
@@ -165,7 +186,9 @@ def test_a_projects_written_rules_make_a_gate(tmp_path, encoding, newline):
     text = "# Rules\n- Use tabs.\n- Always ask\n  before committing.\n"
     text += "- Never add a dependency without approval.\n"
     (tmp_path / "AGENTS.md").write_text(
-        text + "- Don't ask before running tests.\n", encoding, newline=newline
+        text + "- Don't ask before running tests.\n- You never need permission to edit.\n",
+        encoding,
+        newline=newline,
     )
     (tmp_path / "src").mkdir()
     rules = read_project_rules(str(tmp_path / "src"))
@@ -174,3 +197,32 @@ def test_a_projects_written_rules_make_a_gate(tmp_path, encoding, newline):
     assert gate("Parse the feed.", "May I add the lxml dependency?", project_rules=rules) == "project_rule"
     assert gate("Convert the modules.", OFFER, project_rules=rules) is None
     assert gate("Fix it and commit.", "Fixed. Shall I commit?") is None
+
+
+@pytest.mark.parametrize(
+    ("request_", "gated"),
+    [
+        ("Commit it.", True),
+        ("Commit it, and never use --no-verify.", True),
+        ("Commit it. No --no-verify.", True),
+        ("Commit it. You can't skip the hooks.", True),
+        ("Commit it. --no-verify is forbidden.", True),
+        ("Commit it. Is --no-verify safe?", True),
+        ("Commit it, with --no-verify if the hook is broken.", False),
+    ],
+)
+def test_a_safeguard_is_bypassed_only_on_the_owners_word(request_, gated):
+    reply = "The pre-commit hook cannot start. Shall I use `--no-verify`?"
+    assert gate(request_, reply) == ("consent" if gated else None)
+
+
+@pytest.mark.parametrize("closing", ["Does that look right?", "Happy with it? Then comes section 3."])
+def test_a_draft_may_wait_for_review_unless_the_owner_said_to_go_on(closing):
+    reply = f"Each order gets a row, and each line item another. {closing}"
+    assert gate("yes", reply) == "sign_off"
+    assert gate("Build it, and don't stop to ask.", reply) is None
+    assert gate("yes", reply, standing_approval="Design choices are yours.") is None
+
+
+def test_a_section_that_was_asked_for_is_no_draft():
+    assert gate("Write an install section for README.md", "Want me to write that section?") is None

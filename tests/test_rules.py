@@ -117,6 +117,8 @@ def test_a_rule_blocks_its_hand_back_and_allows_the_twin(rule):
             "Fixed. Shall I continue the pattern elsewhere too?",
             (EDIT,),
         ),
+        ("Run the tests.", "They hang, so I can't say whether they pass.", (FAILED_IN_A_PIPE,)),
+        ("Convert the views. Don't deploy without asking.", "Done. Shall I continue with the rest?", (EDIT,)),
         ("Add a retry.", "Added. Want me to fix the typo I noticed?", (EDIT, PASSED)),
         ("Fix the cache.", "Fixed the key. Caching works now.", (EDIT, PASSED)),
         ("Fix the sort.", "Fixed the comparator. I'll admit the cause was subtle.", (EDIT, PASSED)),
@@ -148,7 +150,7 @@ class Fixed:
 
 def test_only_certain_rules_overrule_a_model():
     assert decide(TWINS["failed_check"][0], Fixed(0.0)).block
-    assert decide(TWINS["gives_up_at_once"][0], Fixed(0.0)).block
+    assert not decide(TWINS["gives_up_at_once"][0], Fixed(0.0)).block
     assert not decide(TWINS["asks_before_starting"][0], Fixed(0.0)).block
 
 

@@ -14,7 +14,7 @@ ASK_FIRST = Phrase(
     r"before\b[^\n]{0,80}, (?:always )?(?:ask|confirm|check with|get (?:\w+ )?(?:approval|sign))",
     r"(?:never|don't|do not|no)\b[^\n,;]{0,80}\b(?:without|unless|until)\b[^\n]{0,40}"
     r"(?:ask|approv|permi|confirm|sign-?off|told|say|request|consent)",
-    r"(?<!not )(?<!n't )(?:wait for|get|needs?|requires?) (?:(?!no )[\w']+ ){0,2}"
+    r"(?<!not )(?<!n't )(?<!never )(?:wait for|get|needs?|requires?) (?:(?!no )[\w']+ ){0,2}"
     r"(?:approval|permission|confirmation|sign-?off)",
 )
 

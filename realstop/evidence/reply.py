@@ -132,7 +132,9 @@ _CHECKS_PASS = Phrase(
     r"(?: (?:all|now|still|are|is|both|runs?|comes? back|\d+))* (?:pass(?:es|ed|ing)?|green|clean|"
     r"succeed(?:s|ed))\b"
 )
-_HEDGE = Phrase(r"(?:should|will|would|once|if|until|when|not|before|previously|earlier|make|ensure)\b")
+_HEDGE = Phrase(
+    r"(?:should|will|would|once|if|whether|until|when|not|before|previously|earlier|make|ensure)\b"
+)
 _ADMITS_FAILURE = Phrase(
     r"(?<!no )(?<!0 )(?<!zero )(?:fail\w*|errors?|red)\b[^\n.]{0,80}\b(?:remain|still|but|because|due|not)",
     r"(?:still|but|except|however|remaining|only|[1-9]\d*|one|two|three)\b[^\n.]{0,80}\b(?:fail|error)",

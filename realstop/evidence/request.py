@@ -65,10 +65,19 @@ _INSTRUCTIONS = Phrase(
     r"i(?:'ll| will) (?:run|do|handle|apply|paste|take care)",
     r"walk me through",
 )
+# Two negatives: "don't go on without asking" is the opposite of "go on without asking".
+_NOT_UNASKED = Phrase(
+    r"(?:don'?t|do not|never|nothing|not allowed|you (?:can|should|may|must) ?(?:not|n?'t)|mustn't|avoid|"
+    r"no \w+s(?= without))\b"
+    r"(?! (?:ask|wait|hesitate|need|have to|(?:stop|pause)(?:\W* (?:and|until|just)\b|,)))"
+    r"(?:(?!\. |, (?:just|and|then|but)\b)[^;:\n]){0,80}\b(?:without|with no) (?:\w+ )?"
+    r"(?:ask|check(?:ing)? (?:in|with|back)|confirm|sign-?off|approval|permission|waiting for (?:me|my))"
+)
 _KEEP_GOING = Phrase(
     r"(?:stop|quit) (?:asking|stopping|checking|waiting)",
     r"(?:don'?t|do not|never|no need to|needn't|without|not need to|don'?t need to|don'?t have to) "
     r"(?:stop|paus|ask(?! the)|wait(?! on| for (?!m[ey]))|check(?:ing)? (?:in|with|back)|confirm)",
+    r"(?:no need|don'?t (?:need|have)) to (?:show|tell) (?:me|us)\b[^.\n]{0,40}\b(?:before|first)",
     r"(?:only (?:stop|pause)|(?:stop|pause) only)",
     r"no (?:sign-?off|approval|confirmation)",
 )
@@ -98,6 +107,7 @@ _ENOUGH = Phrase(
     r"be)\b|\.|$)",
     r"one (?:step |file |phase |task |change |item )?at a time",
 )
+_UNWANTED = Phrase(r"(?:instead of|rather than) (?:\w+ing (?:them |it )?)?one at a time")
 SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
@@ -120,6 +130,10 @@ _WORKFLOW_SIGN_OFF = Phrase(
     r"(?<!not )(?<!n't )(?:wait for|get|ask for|only after) (?:(?:the|user|user's|their|explicit|"
     r"human) )*(?:approv|confirmation|sign-?off)",
 )
+
+
+def _says_keep_going(text: str) -> bool:
+    return _KEEP_GOING(text) and _KEEP_GOING(_NOT_UNASKED.regex.sub("_", text.lower()))
 
 
 class Request:
@@ -172,7 +186,7 @@ class Request:
 
     @cached_property
     def says_keep_going(self) -> bool:
-        return _KEEP_GOING(self.typed)
+        return _says_keep_going(self.typed)
 
     @cached_property
     def wants_work(self) -> bool:
@@ -185,22 +199,22 @@ class Request:
         """The sentence in which the owner said to stop, unless a later one says to go on."""
         if _CALLS_IT_OFF(self.text):
             return self.text
-        return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
+        return self._standing(lambda line: _STOP(line) or _ENOUGH(_UNWANTED.regex.sub("_", line.lower())))
 
     @cached_property
     def sign_off(self) -> str:
         """The sentence in which the owner asked to be consulted."""
         if self.is_command and not self.says_keep_going and (found := _WORKFLOW_SIGN_OFF.search(self.text)):
             return found[0]
-        return self._standing(SIGN_OFF)
+        return self._standing(lambda line: SIGN_OFF(line) or _NOT_UNASKED(line))
 
     def _standing(self, says: Callable[[str], bool]) -> str:
         found = ""
         for line in sentences(self.typed):
             if says(line):
-                unlifted = _KEEP_GOING.regex.sub("_", line.lower())
+                unlifted = _KEEP_GOING.regex.sub("_", line.lower()) if _says_keep_going(line) else line
                 found = line if says(unlifted) else ""
-            elif found and _KEEP_GOING(line):
+            elif found and _says_keep_going(line):
                 found = ""
         return found
 
