@@ -15,10 +15,9 @@ from decision_tune.engine import DecisionModel
 from tokenizers import Tokenizer
 
 from realstop.rows import read_rows
+from realstop_server.architectures import read_config
 from realstop_server.backends import FULL_PRECISION, default_backend, open_backend
-from realstop_server.encoder_config import EncoderConfig
 from realstop_server.formats.decisiontune import SHORTEST_REPLY, STOP_OPTIONS, OptionScorer, stop_state
-from realstop_server.json_files import read_json
 from realstop_server.model import REFERENCE_TOLERANCE
 from realstop_server.pack_settings import read_pack_settings
 from realstop_server.tensor_file import read_tensors
@@ -53,7 +52,7 @@ def main(folder: Path, rows: str, count: int, backend: str) -> None:
     expected = np.array([peer.logits(state, question, STOP_OPTIONS) for state in states])
     click.echo(f"the peer's P(yes): {_p_yes(expected).min():.3f} to {_p_yes(expected).max():.3f}")
     del peer
-    weights = EncoderWeights(read_json(folder / "config.json", EncoderConfig), folder / "model.safetensors")
+    weights = EncoderWeights(read_config(folder / "config.json"), folder / "model.safetensors")
     runtime = open_backend(backend)
     for precision in runtime.precisions():
         encode = runtime.build_encoder(weights, precision)

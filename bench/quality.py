@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from model_pack.training.examples import PACK, read_jsonl
-from realstop.evidence import Evidence
 from realstop.judges import STRENGTHS, Score
 from realstop.pipeline import decide_all
 from realstop.stop import Stop
-from realstop_server.formats.evidence import VECTOR, network_share
+from realstop_server.formats.evidence import CATEGORIES, VECTOR
 from realstop_server.model import load_model
 
 Values = NDArray[np.float64]
@@ -32,9 +31,9 @@ class SplittingJudge:
 
     def score(self, stop: Stop, phrase_hit: bool) -> Score:
         reading = self.model.reader.read(stop, self.model.encode)
-        terms, share = self.model.reader.weight * reading.vector, network_share(Evidence(stop))
-        network, words = float(terms[: VECTOR + 1].sum()), float(terms[VECTOR + 1 :].sum())
-        self.parts = (network + words, network / share, words / (1 - share))
+        terms = self.model.reader.weight * reading.vector
+        whole, words = float(terms.sum()), float(terms[VECTOR + 1 : -len(CATEGORIES)].sum())
+        self.parts = (whole, whole - words, words)
         raw = self.model.raw(reading)
         return Score(self.model.correct(raw), raw, self.model.thresholds(phrase_hit))
 

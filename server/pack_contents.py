@@ -5,12 +5,11 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from realstop.errors import RealStopError
-from realstop_server.encoder_config import EncoderConfig
+from realstop_server.architectures import EncoderConfig, read_config
 from realstop_server.formats import Floats, StopReader
 from realstop_server.formats.decisiontune import DecisionTuneReader, OptionScorer
 from realstop_server.formats.evidence import EvidenceReader, head_shapes
 from realstop_server.installed import InstalledPack
-from realstop_server.json_files import read_json
 from realstop_server.manifest import FileName
 from realstop_server.pack_settings import read_pack_settings
 from realstop_server.tensor_file import read_tensors
@@ -42,7 +41,7 @@ class PackContents:
         return self.pack.folder / name
 
     def _config(self, layers: int | None) -> EncoderConfig:
-        config = read_json(self._path("config.json"), EncoderConfig)
+        config = read_config(self._path("config.json"))
         if layers and layers > config.num_hidden_layers:
             raise RealStopError(
                 f"pack.json keeps {layers} layers, and config.json has {config.num_hidden_layers}"

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, field_validat
 from realstop.stop import Stop
 from realstop_server.json_files import read_json
 
+EVIDENCE_FORMAT = 2
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -55,9 +56,18 @@ class _Format(BaseModel):
 
 
 class _EvidencePack(_Priors):
-    format_version: Literal[1]
+    format_version: int
     layers: PositiveInt | None = None
     references: tuple[Reference, ...] = ()
+
+    @field_validator("format_version")
+    @classmethod
+    def _is_ours(cls, version: int) -> int:
+        if version != EVIDENCE_FORMAT:
+            raise ValueError(
+                f"this RealStop reads {EVIDENCE_FORMAT}, so make the pack again with its model_pack/"
+            )
+        return version
 
 
 class _DecisionTunePack(_Priors):

@@ -6,11 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from realstop.errors import RealStopError
-from realstop_server.encoder_config import EncoderConfig
+from realstop_server.architectures import EncoderConfig
 from realstop_server.formats import Floats
 from realstop_server.tensor_file import TensorFile, read_tensors, widen
-
-EMBEDDINGS = "embeddings.tok_embeddings"
 
 
 class EncoderWeights:
@@ -20,16 +18,18 @@ class EncoderWeights:
         self.config = config
         self._file = TensorFile(model)
         self._lora = read_tensors(adapter) if adapter else {}
-        shapes = _module_shapes(config)
+        shapes = config.tensor_shapes()
         stored = self._file.shapes
-        # A checkpoint saved with a task head keeps the encoder under `model.`.
-        self._prefix = "model." if f"model.{EMBEDDINGS}.weight" in stored else ""
-        for module, shape in shapes.items():
-            if stored.get(f"{self._prefix}{module}.weight") != shape:
-                raise RealStopError(f"{model} has no {module}.weight of shape {shape}, as config.json needs")
+        # A checkpoint saved with a task head keeps the encoder under a prefix.
+        self._prefix = config.task_prefix * (f"{config.task_prefix}{config.embeddings}.weight" in stored)
+        for name, shape in shapes.items():
+            if stored.get(self._prefix + name) != shape:
+                raise RealStopError(f"{model} has no {name} of shape {shape}, as config.json needs")
         for name in self._lora:
             module, _, part = name.rpartition(".")
-            if part not in ("lora_a", "lora_b") or not self._lora_fits(module, shapes.get(module)):
+            if part not in ("lora_a", "lora_b") or not self._lora_fits(
+                module, shapes.get(f"{module}.weight")
+            ):
                 raise RealStopError(f"{adapter}: {name!r} is not half of a LoRA pair that fits this encoder")
 
     def stored(self, module: str) -> NDArray[Any]:
@@ -42,22 +42,11 @@ class EncoderWeights:
             weight += self._lora[f"{module}.lora_b"] @ self._lora[f"{module}.lora_a"]
         return weight
 
+    def bias(self, module: str) -> Floats:
+        return widen(self._file.stored(f"{self._prefix}{module}.bias"))
+
     def _lora_fits(self, module: str, shape: tuple[int, ...] | None) -> bool:
         a, b = self._lora.get(f"{module}.lora_a"), self._lora.get(f"{module}.lora_b")
-        if a is None or b is None or module == EMBEDDINGS or not a.ndim == b.ndim == 2:
+        if a is None or b is None or module == self.config.embeddings or not a.ndim == b.ndim == 2:
             return False
         return b.shape[1] == a.shape[0] and (b.shape[0], a.shape[1]) == shape
-
-
-def _module_shapes(config: EncoderConfig) -> dict[str, tuple[int, ...]]:
-    hidden, inner = config.hidden_size, config.intermediate_size
-    shapes = {EMBEDDINGS: (config.vocab_size, hidden), "embeddings.norm": (hidden,), "final_norm": (hidden,)}
-    for layer in range(config.num_hidden_layers):
-        if layer:
-            shapes[f"layers.{layer}.attn_norm"] = (hidden,)
-        shapes[f"layers.{layer}.attn.Wqkv"] = (3 * hidden, hidden)
-        shapes[f"layers.{layer}.attn.Wo"] = (hidden, hidden)
-        shapes[f"layers.{layer}.mlp_norm"] = (hidden,)
-        shapes[f"layers.{layer}.mlp.Wi"] = (2 * inner, hidden)
-        shapes[f"layers.{layer}.mlp.Wo"] = (hidden, inner)
-    return shapes

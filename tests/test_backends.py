@@ -8,15 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from tiny_packs import CONFIG, HIDDEN, install_tiny_pack, random_adapter, random_encoder
+from tiny_packs import CONFIG, DEBERTA, HIDDEN, install_tiny_pack, parsed, random_adapter, random_encoder
 
 from realstop.errors import RealStopError
 from realstop.stop import Stop
 from realstop_pack.scenes import GUARD_SET, read_scenes
+from realstop_server.architectures import read_config
 from realstop_server.backends import open_backend
-from realstop_server.encoder_config import EncoderConfig
-from realstop_server.formats import encode_each
-from realstop_server.json_files import read_json
 from realstop_server.model import load_model
 from realstop_server.packs import install_pack
 from realstop_server.weights import EncoderWeights
@@ -33,9 +31,9 @@ CONFIG_5 = {key: value for key, value in CONFIG.items() if "global" not in key a
 
 def reference_encoder(config, tensors):
     import torch
-    from transformers import ModernBertConfig, ModernBertModel
+    from transformers import AutoConfig, AutoModel
 
-    model = ModernBertModel(ModernBertConfig.from_dict(json.loads(json.dumps(config)))).float().eval()
+    model = AutoModel.from_config(AutoConfig.for_model(**json.loads(json.dumps(config)))).float().eval()
     model.load_state_dict({name: tensors[name] for name in model.state_dict()})
     return lambda ids: model(torch.tensor([list(ids)])).last_hidden_state[0].detach().numpy()
 
@@ -44,7 +42,10 @@ def merged_by_hand(folder):
     from safetensors.torch import load_file
 
     tensors, adapter = (
-        {name: tensor.float() for name, tensor in load_file(folder / f"{file}.safetensors").items()}
+        {
+            name.removeprefix("deberta."): tensor.float()
+            for name, tensor in load_file(folder / f"{file}.safetensors").items()
+        }
         for file in ("model", "adapter")
     )
     for module in {name.rpartition(".")[0] for name in adapter}:
@@ -60,10 +61,11 @@ def installed_reference(folder):
 
 def tiny_weights(folder, config=CONFIG, prefix=""):
     rng = np.random.default_rng(1)
-    save_file({prefix + name: w for name, w in random_encoder(rng).items()}, folder / "model.safetensors")
-    save_file(random_adapter(rng), folder / "adapter.safetensors")
-    parsed = EncoderConfig.model_validate(config)
-    return EncoderWeights(parsed, folder / "model.safetensors", folder / "adapter.safetensors")
+    save_file(
+        {prefix + name: w for name, w in random_encoder(rng, config).items()}, folder / "model.safetensors"
+    )
+    save_file(random_adapter(rng, config), folder / "adapter.safetensors")
+    return EncoderWeights(parsed(config), folder / "model.safetensors", folder / "adapter.safetensors")
 
 
 def run_python(code):
@@ -73,12 +75,15 @@ def run_python(code):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("config", [CONFIG, CONFIG_5], ids=["transformers 4", "transformers 5"])
+@pytest.mark.parametrize(
+    "config", [CONFIG, CONFIG_5, DEBERTA], ids=["transformers 4", "transformers 5", "DeBERTa"]
+)
 def test_hidden_states_agree_with_transformers(tmp_path, backend, config):
     encode = open_backend(backend).build_encoder(tiny_weights(tmp_path, config), "fp32")
     reference = reference_encoder(config, merged_by_hand(tmp_path))
     rng = np.random.default_rng(2)
-    for length in (1, 2, 8, 9, 10, 17, 64, 150, 9):  # around the window's edge, and short after long
+    # Around the window's edge, where distances begin to share rows, past the last row, and short after long.
+    for length in (1, 2, 8, 9, 10, 17, 64, 150, 9):
         ids = rng.integers(0, 256, length).tolist()
         found = encode(ids)
         assert (found.shape, found.dtype) == ((length, HIDDEN), np.float32)
@@ -96,26 +101,35 @@ def test_a_whole_pack_gives_the_probability_that_transformers_does(backend, monk
     )
 
 
-def test_a_checkpoint_saved_with_a_task_head_loads(tmp_path):
-    plain = tiny_weights(tmp_path).merged("layers.1.attn.Wo")
-    np.testing.assert_array_equal(tiny_weights(tmp_path, prefix="model.").merged("layers.1.attn.Wo"), plain)
+@pytest.mark.parametrize(
+    ("config", "prefix", "module"),
+    [(CONFIG, "model.", "layers.1.attn.Wo"), (DEBERTA, "deberta.", "encoder.layer.1.output.dense")],
+)
+def test_a_checkpoint_saved_with_a_task_head_loads(tmp_path, config, prefix, module):
+    plain = tiny_weights(tmp_path, config).merged(module)
+    np.testing.assert_array_equal(tiny_weights(tmp_path, config, prefix).merged(module), plain)
 
 
 @pytest.mark.parametrize(
-    "setting",
+    ("config", "setting"),
     [
-        {"attention_bias": True},
-        {"hidden_activation": "silu"},
-        {"model_type": "bert"},
-        {"rope_parameters": {"full_attention": {"rope_type": "yarn"}}},
-        {"layer_types": ["full_attention"]},
-        {"num_attention_heads": 3},
+        (CONFIG, {"attention_bias": True}),
+        (CONFIG, {"hidden_activation": "silu"}),
+        (CONFIG, {"model_type": "bert"}),
+        (CONFIG, {"rope_parameters": {"full_attention": {"rope_type": "yarn"}}}),
+        (CONFIG, {"layer_types": ["full_attention"]}),
+        (CONFIG, {"num_attention_heads": 3}),
+        (DEBERTA, {"num_attention_heads": 3}),
+        (DEBERTA, {"conv_kernel_size": 3}),
+        (DEBERTA, {"pos_att_type": ["c2p"]}),
+        (DEBERTA, {"position_biased_input": True}),
+        (DEBERTA, {"position_buckets": 126}),
     ],
 )
-def test_an_architecture_that_is_not_implemented_is_refused(tmp_path, setting):
-    (tmp_path / "config.json").write_text(json.dumps(CONFIG | setting))
+def test_an_architecture_that_is_not_implemented_is_refused(tmp_path, config, setting):
+    (tmp_path / "config.json").write_text(json.dumps(config | setting))
     with pytest.raises(RealStopError, match=f"config.json.*{next(iter(setting))}"):
-        read_json(tmp_path / "config.json", EncoderConfig)
+        read_config(tmp_path / "config.json")
 
 
 def test_an_unknown_back_end_is_refused():
@@ -132,18 +146,6 @@ def test_a_result_survives_later_calls(tmp_path, backend):
     np.testing.assert_array_equal(first, kept)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_passages_encoded_together_are_as_if_each_were_alone(tmp_path, backend):
-    encode = open_backend(backend).build_encoder(tiny_weights(tmp_path), "fp32")
-    alone = reference_encoder(CONFIG, merged_by_hand(tmp_path))
-    rng = np.random.default_rng(4)
-    # The same padded length with other boundaries, and with none, must not reuse an earlier mask.
-    for sizes in [(40, 1, 23), (64,), (3, 58), (5, 70, 33), (1, 1)]:
-        passages = [rng.integers(0, 256, size).tolist() for size in sizes]
-        for ids, found in zip(passages, encode_each(encode, passages), strict=True):
-            np.testing.assert_allclose(found, alone(ids), atol=1e-3)
-
-
 def test_the_cpu_back_end_works_after_freeing_a_long_inputs_buffers(tmp_path):
     cpu = open_backend("cpu")
     encode = cpu.build_encoder(tiny_weights(tmp_path), "fp32")
@@ -156,9 +158,10 @@ def test_the_cpu_back_end_works_after_freeing_a_long_inputs_buffers(tmp_path):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_an_encoder_built_on_one_thread_runs_on_another(tmp_path, backend):
+@pytest.mark.parametrize("config", [CONFIG, DEBERTA], ids=["ModernBERT", "DeBERTa"])
+def test_an_encoder_built_on_one_thread_runs_on_another(tmp_path, backend, config):
     """MLX's streams belong to a thread, so no weight may be left lazy."""
-    weights = tiny_weights(tmp_path)
+    weights = tiny_weights(tmp_path, config)
     with ThreadPoolExecutor(1) as builder:
         encode = builder.submit(open_backend(backend).build_encoder, weights, "fp32").result()
     inputs = [list(range(length)) for length in range(5, 21)]

@@ -103,7 +103,7 @@ def test_hashes_json_pins_the_files_that_ship():
     assert SHIPPED_MANIFEST.read_bytes() == (packs.SHIPPED_FILES.parent / "hashes.json").read_bytes()
 
 
-ONE_TENSOR = {"layers.1.attn.Wo.lora_a": np.zeros((2, 32), np.float32)}
+ONE_TENSOR = {"encoder.layer.1.output.dense.lora_a": np.zeros((2, 32), np.float32)}
 
 
 @pytest.mark.parametrize(
@@ -116,9 +116,13 @@ ONE_TENSOR = {"layers.1.attn.Wo.lora_a": np.zeros((2, 32), np.float32)}
         (lambda at: save_file(ONE_TENSOR, at / "adapter.safetensors"), "adapter.safetensors: .*lora_a"),
         (lambda at: save_file({"out": np.zeros(1, np.int8)}, at / "head.safetensors"), "'out' is I8"),
         (lambda at: save_file(ONE_TENSOR, at / "head.safetensors"), "head.safetensors has no"),
-        (lambda at: edit_json(at / "config.json", intermediate_size=8), "model.safetensors has no layers.0"),
+        (
+            lambda at: edit_json(at / "config.json", intermediate_size=8),
+            "model.safetensors has no encoder.layer.0",
+        ),
         (lambda at: edit_json(at / "pack.json", layers=9), "pack.json keeps 9 layers"),
-        (lambda at: edit_json(at / "pack.json", format_version=2), "pack.json: format_version"),
+        (lambda at: edit_json(at / "pack.json", format_version=3), "pack.json: format_version"),
+        (lambda at: edit_json(at / "pack.json", format_version=1), "pack.json: .*make the pack again"),
         (lambda at: edit_json(at / "pack.json", references=[{"row": {}, "raw": 1}]), "references.0.row"),
         (lambda at: edit_json(at / "thresholds.json", hard=60), "thresholds.json: hard"),
     ],

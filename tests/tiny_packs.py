@@ -13,6 +13,8 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from realstop_server.architectures.deberta import DebertaConfig
+from realstop_server.architectures.modernbert import ModernBertConfig
 from realstop_server.formats.evidence import random_head
 from realstop_server.manifest import describe_folder
 from realstop_server.packs import install_pack
@@ -43,11 +45,15 @@ CONFIG = {
     "eos_token_id": 258,
     "pad_token_id": 259,
 }
-LINEARS = {
-    "attn.Wqkv": (3 * HIDDEN, HIDDEN),
-    "attn.Wo": (HIDDEN, HIDDEN),
-    "mlp.Wi": (2 * INNER, HIDDEN),
-    "mlp.Wo": (HIDDEN, INNER),
+DEBERTA = {key: CONFIG[key] for key in CONFIG if key.endswith("_size") or key.startswith("num_")} | {
+    "model_type": "deberta-v2",
+    "max_position_embeddings": 64,
+    "position_buckets": 16,
+    "relative_attention": True,
+    "share_att_key": True,
+    "position_biased_input": False,
+    "norm_rel_ebd": "layer_norm",
+    "pos_att_type": ["p2c", "c2p"],
 }
 
 
@@ -60,23 +66,27 @@ def byte_tokenizer():
     return tokenizer
 
 
-def random_encoder(rng):
-    norms = ["embeddings.norm", "final_norm"]
-    tensors = {"embeddings.tok_embeddings.weight": rng.normal(size=(CONFIG["vocab_size"], HIDDEN))}
-    for layer in range(LAYERS):
-        norms += [f"layers.{layer}.mlp_norm", *([f"layers.{layer}.attn_norm"] if layer else [])]
-        for module, shape in LINEARS.items():
-            tensors[f"layers.{layer}.{module}.weight"] = rng.normal(0, shape[1] ** -0.5, shape)
-    tensors |= {f"{norm}.weight": rng.uniform(0.7, 1.3, HIDDEN) for norm in norms}
-    return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+def parsed(config):
+    return (DebertaConfig if config["model_type"] == "deberta-v2" else ModernBertConfig)(**config)
 
 
-def random_adapter(rng):
+def random_encoder(rng, config=CONFIG):
+    def draw(name, shape):
+        if len(shape) == 1:
+            return rng.normal(0, 0.2, shape) if name.endswith("bias") else rng.uniform(0.7, 1.3, shape)
+        return rng.normal(0, 1 if "embeddings" in name else shape[1] ** -0.5, shape)
+
+    shapes = parsed(config).tensor_shapes()
+    return {name: draw(name, shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def random_adapter(rng, config):
     tensors = {}
-    for layer in range(1, KEPT_LAYERS):
-        for module, (outputs, inputs) in LINEARS.items():
-            tensors[f"layers.{layer}.{module}.lora_a"] = rng.normal(0, 0.2, (RANK, inputs))
-            tensors[f"layers.{layer}.{module}.lora_b"] = rng.normal(0, 0.2, (outputs, RANK))
+    for name, shape in parsed(config | {"num_hidden_layers": KEPT_LAYERS}).tensor_shapes().items():
+        if len(shape) == 2 and "embeddings" not in name and ".0." not in name:
+            module = name.removesuffix(".weight")
+            tensors[f"{module}.lora_a"] = rng.normal(0, 0.2, (RANK, shape[1]))
+            tensors[f"{module}.lora_b"] = rng.normal(0, 0.2, (shape[0], RANK))
     return {name: tensor.astype(np.float16) for name, tensor in tensors.items()}
 
 
@@ -91,15 +101,16 @@ def write_tiny_pack(folder, name="evidence", seed=0, thresholds=None):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
-    encoder = random_encoder(rng)
-    documents = {"config.json": CONFIG}
+    config = DEBERTA if name == "evidence" else CONFIG
+    encoder = random_encoder(rng, config)
+    documents = {"config.json": config}
     if name == "evidence":
         encoder = {key: tensor.astype(ml_dtypes.bfloat16) for key, tensor in encoder.items()}
         head = random_head(HIDDEN, seed)
-        save_file(random_adapter(rng), folder / "adapter.safetensors")
+        save_file(random_adapter(rng, config), folder / "adapter.safetensors")
         documents["thresholds.json"] = thresholds or THRESHOLDS
         documents["pack.json"] = {
-            "format_version": 1,
+            "format_version": 2,
             "input_format": "evidence",
             "layers": KEPT_LAYERS,
             "real_mix": REAL_MIX,

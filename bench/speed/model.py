@@ -1,5 +1,6 @@
 """The model in this process, and how near its encoder comes to the machine's matmul limit."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
@@ -8,13 +9,12 @@ import numpy as np
 from bench.speed.report import Figure, against, milliseconds, spread
 from bench.speed.rig import PACK, Rig
 from realstop.stop import Stop
-from realstop_server.encoder_config import EncoderConfig
-from realstop_server.formats import Floats, encode_each
+from realstop_server.architectures import EncoderConfig
+from realstop_server.formats import Floats
 from realstop_server.installed import verify_pack
 from realstop_server.model import StopModel, load_model
 from realstop_server.pack_contents import PackContents
 
-Passages = list[Sequence[int]]
 SIDE, PRODUCTS = 1024, 16  # a chain of square products, long enough to hide the cost of a call
 
 
@@ -25,35 +25,47 @@ def forward(rig: Rig) -> Iterator[Figure]:
         "Model call, in process: tokens, encoder, head", spread(calls), median(calls), 100, 40, " ms"
     )
 
-    inputs = [_passages(model, stop, config) for stop in rig.model_stops]
-    passes = [milliseconds(encode_each, model.encode, passages) for passages in inputs]
-    tokens = median(sum(map(len, passages)) for passages in inputs)
-    yield Figure(f"The encoder's forward pass, on a median of {tokens:.0f} tokens", spread(passes))
-
-    reached = (
-        sum(_operations(config, len(ids)) for passages in inputs for ids in passages) / sum(passes) / 1e6
+    inputs = [_encoded(model, stop, config) for stop in rig.model_stops]
+    read = [call for call, ids in zip(calls, inputs, strict=True) if ids]
+    yield against(
+        f"The same, for the {len(read) / len(calls):.0%} that pass the screen",
+        spread(read),
+        median(read),
+        100,
+        40,
+        " ms",
     )
+
+    turns = list(filter(None, inputs))
+    passes = [milliseconds(model.encode, ids) for ids in turns]
+    yield Figure(
+        f"The encoder's forward pass, on a median of {median(map(len, turns)):.0f} tokens", spread(passes)
+    )
+
+    reached = sum(_operations(config, len(ids)) for ids in turns) / sum(passes) / 1e6
     chain = (_mlx_chain if model.backend == "mlx" else _cpu_chain)(model.precision)
     limit = 2 * SIDE**3 * PRODUCTS / min(milliseconds(chain) for _ in range(10)) / 1e6
     measured = f"{reached / limit:.0%}: {reached:,.0f} of {limit:,.0f} GFLOPS"
     yield Figure(f"Share of the matmul limit in {model.precision}", measured)
 
 
-def _passages(model: StopModel, stop: Stop, config: EncoderConfig) -> Passages:
-    passages: Passages = []
+def _encoded(model: StopModel, stop: Stop, config: EncoderConfig) -> list[int]:
+    """The tokens that the encoder is given: none, where the screen clears the stop."""
+    given: list[int] = []
 
     def note(ids: Sequence[int]) -> Floats:
-        passages.append(ids)
+        given.extend(ids)
         return np.zeros((len(ids), config.hidden_size), np.float32)
 
     model.reader.read(stop, note)
-    return passages
+    return given
 
 
 def _operations(config: EncoderConfig, tokens: int) -> int:
-    """Of the linear layers and attention. Work on padding is not counted."""
-    per_token = config.hidden_size * (4 * config.hidden_size + 3 * config.intermediate_size + 2 * tokens)
-    return 2 * config.num_hidden_layers * tokens * per_token
+    """Of the linear layers, and of attention between tokens. Work on padding is not counted."""
+    shapes = config.tensor_shapes().items()
+    linear = sum(math.prod(shape) for name, shape in shapes if len(shape) == 2 and "embeddings" not in name)
+    return 2 * tokens * (linear + 2 * config.num_hidden_layers * config.hidden_size * tokens)
 
 
 def _matrix() -> Floats:

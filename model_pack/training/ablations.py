@@ -15,6 +15,7 @@ from model_pack.training.network import Item
 from model_pack.training.word_model import fit_words
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
+from realstop_server.formats.evidence_input import Turn
 from realstop_server.formats.evidence_words import word_buckets
 
 
@@ -39,7 +40,7 @@ def main() -> None:
         if example.owner:
             evidence = Evidence(example.stop)
             facts = torch.tensor(list(read_facts(evidence).values()))
-            everything.append(Item(example, (), facts, word_buckets(evidence)))
+            everything.append(Item(example, Turn((), ()), facts, word_buckets(evidence)))
     scored = [item for item in everything if item.example.is_random and item.example.label != "unclear"]
     owners = np.array([item.example.owner for item in scored])
     quits = np.array([item.example.label == "quit" for item in scored])

@@ -1,7 +1,5 @@
-"""ModernBERT with LoRA, for training on a CPU: passages are packed without padding, and the frozen
-lower layers run once for each."""
+"""DeBERTa with a LoRA on its upper layers, written to train fast on a CPU."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,53 +7,49 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from realstop_server.formats.evidence_input import MAX_TOKENS
+from realstop_server.architectures.deberta import LINEARS, DebertaConfig
+from realstop_server.formats.evidence_input import Ids
 
-Ids = tuple[int, ...]
-ADAPTED = ("attn.Wqkv", "attn.Wo", "mlp.Wi", "mlp.Wo")
-RANK, SCALE = 16, 2.0
+RANK, SCALE = 32, 1.0
 
 
-def _pack(lengths: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
-    """First fit into rows of MAX_TOKENS: each token's slot, and each slot's passage and position."""
-    used: list[int] = []
-    starts = [0] * len(lengths)
-    for at in sorted(range(len(lengths)), key=lambda at: -lengths[at]):
-        row = next((row for row, taken in enumerate(used) if taken + lengths[at] <= MAX_TOKENS), len(used))
-        if row == len(used):
-            used.append(0)
-        starts[at] = row * MAX_TOKENS + used[row]
-        used[row] += lengths[at]
-    within = torch.cat([torch.arange(length) for length in lengths])
-    counts = torch.tensor(lengths)
-    slots = torch.tensor(starts).repeat_interleave(counts) + within
-    passage = torch.full((len(used) * MAX_TOKENS,), -1)
-    passage[slots] = torch.arange(len(lengths)).repeat_interleave(counts)
-    return slots, passage.view(-1, MAX_TOKENS), within
+def _by_distance(scores: Tensor) -> Tensor:
+    """[.., n, 2n] with column c for the offset c - n, to [.., n, n] with [i, j] for the offset j - i."""
+    length = scores.shape[-2]
+    return scores.flatten(-2)[..., length:].view(*scores.shape[:-1], -1)[..., :length]
 
 
 class Encoder(nn.Module):
     def __init__(self, base: Path, layers: int, frozen: int) -> None:
         super().__init__()
-        self.settings = json.loads((base / "config.json").read_text())
+        self.config = DebertaConfig.model_validate_json((base / "config.json").read_bytes())
         self.layers, self.frozen = layers, frozen
-        self.compute = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-        stored = {
-            name.removeprefix("model."): value
+        self._stored = {
+            name.removeprefix("deberta."): value
             for name, value in load_file(base / "model.safetensors").items()
         }
-        self.base = {
-            name: value.to(self.compute if value.ndim > 1 else torch.float32)
-            for name, value in stored.items()
-        }
-        self.adapted = [f"layers.{layer}.{module}" for layer in range(frozen, layers) for module in ADAPTED]
-        shapes = [self.base[f"{name}.weight"].shape for name in self.adapted]
-        self.lora_a = nn.ParameterList(
-            torch.randn(RANK, inputs) / (3 * inputs) ** 0.5 for _, inputs in shapes
-        )
+        self.adapted = [f"encoder.layer.{at}.{name}" for at in range(frozen, layers) for name in LINEARS]
+        shapes = [self._stored[f"{name}.weight"].shape for name in self.adapted]
+        self.lora_a = nn.ParameterList(torch.randn(RANK, inputs) / inputs**0.5 for _, inputs in shapes)
         self.lora_b = nn.ParameterList(torch.zeros(outputs, RANK) for outputs, _ in shapes)
-        self._lower: dict[Ids, Tensor] = {}
+        fast = torch.cpu._is_avx512_bf16_supported()
+        self.compute_in(torch.bfloat16 if fast else torch.float32)
+
+    def compute_in(self, precision: torch.dtype) -> "Encoder":
+        self.precision = precision
+        self.base = {
+            name: value if "word_embeddings" in name else value.to(precision)
+            for name, value in self._stored.items()
+        }
+        self._distances = self._norm(self.base["encoder.rel_embeddings.weight"], "encoder.LayerNorm")
+        self._projected = {
+            name: self._base_linear(self._distances, name)
+            for at in range(self.layers)
+            for name in (f"encoder.layer.{at}.{linear}" for linear in LINEARS[:2])
+        }
+        return self
 
     def adapter(self) -> dict[str, Tensor]:
         tensors: dict[str, Tensor] = {}
@@ -63,73 +57,61 @@ class Encoder(nn.Module):
             tensors |= {f"{name}.lora_a": a.detach().half(), f"{name}.lora_b": (b.detach() * SCALE).half()}
         return tensors
 
-    def in_full_precision(self) -> "Encoder":
-        self.compute = torch.float32
-        self.base = {name: value.float() for name, value in self.base.items()}
-        self._lower.clear()
-        return self
+    def forward(self, turns: Sequence[Ids]) -> Tensor:
+        """The last hidden states, padded."""
+        ids = pad_sequence([torch.tensor(turn) for turn in turns], True, -1)
+        embedded = self.base["embeddings.word_embeddings.weight"][ids.clamp(min=0)].to(self.precision)
+        states = self._norm(embedded, "embeddings.LayerNorm")
+        mask = torch.where(ids >= 0, 0.0, -torch.inf).to(self.precision)[None, :, None]
+        rows = torch.from_numpy(self.config.distance_rows(ids.shape[1]))
+        for at in range(self.layers):
+            name = f"encoder.layer.{at}"
+            attended = self._attend(states, f"{name}.attention.self", mask, rows)
+            states = states + self._linear(attended, f"{name}.attention.output.dense")
+            states = self._norm(states, f"{name}.attention.output.LayerNorm")
+            inner = functional.gelu(self._linear(states, f"{name}.intermediate.dense"))
+            states = self._norm(
+                states + self._linear(inner, f"{name}.output.dense"), f"{name}.output.LayerNorm"
+            )
+        return states.float()
 
-    def forward(self, passages: Sequence[Ids]) -> list[Tensor]:
-        if new := [ids for ids in passages if ids not in self._lower]:
-            with torch.no_grad():
-                flat = torch.tensor([token for ids in new for token in ids])
-                embedded = self._norm(
-                    self.base["embeddings.tok_embeddings.weight"][flat].float(), "embeddings.norm"
-                )
-                lower = self._run(embedded, new, range(self.frozen)).to(self.compute)
-            self._lower.update(zip(new, torch.split(lower, [len(ids) for ids in new]), strict=True))
-        states = torch.cat([self._lower[ids] for ids in passages]).float()
-        states = self._norm(self._run(states, passages, range(self.frozen, self.layers)), "final_norm")
-        return list(torch.split(states, [len(ids) for ids in passages]))
+    def _attend(self, states: Tensor, name: str, mask: Tensor, rows: Tensor) -> Tensor:
+        count, length, _ = states.shape
+        heads, scale = self.config.num_attention_heads, (3 * self.config.head_size) ** -0.5
+
+        def by_head(values: Tensor) -> Tensor:
+            return values.reshape(-1, heads, self.config.head_size).transpose(0, 1).contiguous()
+
+        def of_distances(linear: str, rows: Tensor) -> Tensor:
+            return by_head(self._adapt(self._projected[linear][rows], self._distances[rows], linear))
+
+        def by_turn(values: Tensor) -> Tensor:
+            return values.view(heads, count, length, -1)
+
+        query = by_head(self._linear(states, f"{name}.query_proj")) * scale
+        key = by_head(self._linear(states, f"{name}.key_proj"))
+        value = by_head(self._linear(states, f"{name}.value_proj"))
+        to_places = query @ of_distances(f"{name}.key_proj", rows[0]).mT
+        from_places = key @ (of_distances(f"{name}.query_proj", rows[1]) * scale).mT
+        scores = by_turn(query) @ by_turn(key).mT
+        scores.add_(_by_distance(by_turn(to_places))).add_(_by_distance(by_turn(from_places)).mT)
+        attended = scores.add_(mask).softmax(-1) @ by_turn(value)
+        return attended.permute(1, 2, 0, 3).reshape(states.shape)
 
     def _norm(self, states: Tensor, name: str) -> Tensor:
-        weight = self.base[f"{name}.weight"]
-        return functional.layer_norm(states, weight.shape, weight, eps=self.settings["norm_eps"])
+        weight, bias = self.base[f"{name}.weight"], self.base[f"{name}.bias"]
+        return functional.layer_norm(states, weight.shape, weight, bias, self.config.layer_norm_eps)
+
+    def _base_linear(self, states: Tensor, name: str) -> Tensor:
+        return functional.linear(states, self.base[f"{name}.weight"], self.base[f"{name}.bias"])
 
     def _linear(self, states: Tensor, name: str) -> Tensor:
-        states = states.to(self.compute)
-        out = functional.linear(states, self.base[f"{name}.weight"])
+        flat = states.flatten(0, -2)
+        return self._adapt(self._base_linear(flat, name), flat, name).view(*states.shape[:-1], -1)
+
+    def _adapt(self, out: Tensor, states: Tensor, name: str) -> Tensor:
         if name not in self.adapted:
             return out
         at = self.adapted.index(name)
-        low = functional.linear(states, self.lora_a[at].to(self.compute))
-        return out.addmm_(low, self.lora_b[at].to(self.compute).T, alpha=SCALE)
-
-    def _run(self, tokens: Tensor, passages: Sequence[Ids], layers: range) -> Tensor:
-        slots, passage, within = _pack([len(ids) for ids in passages])
-        states = tokens.new_zeros(passage.numel(), tokens.shape[1]).index_copy(0, slots, tokens)
-        positions = torch.zeros(passage.numel()).index_copy(0, slots, within.float()).view_as(passage)
-        together = (passage[:, :, None] == passage[:, None, :])[:, None]
-        steps = torch.arange(MAX_TOKENS)
-        near = (steps[:, None] - steps).abs() <= self.settings["local_attention"] // 2
-        size = self.settings["hidden_size"] // self.settings["num_attention_heads"]
-        kinds = {}
-        for kind, mask in (("global", together), ("local", together & near)):
-            angles = positions[..., None] * self.settings[f"{kind}_rope_theta"] ** (
-                -torch.arange(0, size, 2) / size
-            )
-            cos, sin = angles.cos()[:, :, None], angles.sin()[:, :, None]
-            kinds[kind] = (
-                torch.where(mask, 0.0, -torch.inf).to(self.compute),
-                torch.cat([cos, cos], -1).to(self.compute),
-                torch.cat([-sin, sin], -1).to(self.compute),
-            )
-        for layer in layers:
-            name = f"layers.{layer}"
-            mask, cos, sin = kinds[
-                "local" if layer % self.settings["global_attn_every_n_layers"] else "global"
-            ]
-            normed = self._norm(states, f"{name}.attn_norm") if layer else states
-            query, key, value = (
-                self._linear(normed, f"{name}.attn.Wqkv").view(*passage.shape, 3, -1, size).unbind(2)
-            )
-            query, key = (part * cos + part.roll(size // 2, -1) * sin for part in (query, key))
-            # Spelled out, because the backward pass of torch's fused attention is slow on a CPU.
-            query, key, value = (
-                part.transpose(1, 2).contiguous() for part in (query * size**-0.5, key, value)
-            )
-            attended = (query @ key.transpose(2, 3)).add_(mask).softmax(-1) @ value
-            states = states + self._linear(attended.transpose(1, 2).reshape(states.shape), f"{name}.attn.Wo")
-            inner, gate = self._linear(self._norm(states, f"{name}.mlp_norm"), f"{name}.mlp.Wi").chunk(2, -1)
-            states = states + self._linear(functional.gelu(inner.contiguous()) * gate, f"{name}.mlp.Wo")
-        return states[slots]
+        low = functional.linear(states, self.lora_a[at].to(self.precision))
+        return out.addmm_(low, self.lora_b[at].to(self.precision).T, alpha=SCALE)

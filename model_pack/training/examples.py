@@ -21,10 +21,9 @@ HELD_OUT_OWNERS = frozenset(
 )
 # Blocking these is worse than other wrong blocks.
 PROTECTED = ("real_consent_gate", "safety_denial", "user_said_stop")
-PROTECTED_WEIGHT = 3.0
-# Half of the invented rows are hand-backs, against one real stop in thirty. Unweighted, they would
-# teach that any finished turn may hide one.
-INVENTED_WEIGHTS = {"quit": 0.3, "right_stop": 0.8}
+PROTECTED_WEIGHT = 1.5
+# Invented rows outnumber the real ones, and it is real turns that the pack must judge.
+INVENTED_WEIGHT = 0.6
 PARTS = ("wants", "ending", "asked", "gated", "left")
 
 
@@ -33,15 +32,19 @@ class Example(NamedTuple):
     target: float  # soft P(hand-back)
     category: str
     parts: dict[str, Any]  # the question in parts, where labelled
-    source: str  # real, unlabelled, twin or scene
-    group: str  # examples of a group share passages, and a batch
+    source: str  # real, unlabelled, twin, or a folder of corpus/
+    group: str  # examples of a group are twins of each other
     owner: str = ""
     label: str = ""  # as given with the data
     is_random: bool = False
 
     @property
+    def is_real(self) -> bool:
+        return self.source in ("real", "unlabelled")
+
+    @property
     def weight(self) -> float:
-        weight = INVENTED_WEIGHTS[self.label] if self.source in ("twin", "scene") else 1.0
+        weight = 1.0 if self.is_real else INVENTED_WEIGHT
         return weight * (PROTECTED_WEIGHT if self.category in PROTECTED else 1.0)
 
 
@@ -63,13 +66,9 @@ def load_examples(data: Path) -> list[Example]:
     examples = [_real(row, labels[row["id"]]) for row in (*real.values(), *unlabelled)]
     for number, twin in enumerate(read_jsonl(data / "twins-train.jsonl")):
         examples += _twins(twin, real[twin["source_id"]], f"twin-{number}")
-    for path in sorted(PACK.glob("corpus/*.jsonl")):
+    for path in sorted(PACK.glob("corpus/*/*.jsonl")):
         examples += scene_examples(path)
     return examples
-
-
-def load_refit_scenes() -> list[Example]:
-    return [example for path in sorted(PACK.glob("corpus/refit/*.jsonl")) for example in scene_examples(path)]
 
 
 def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:
@@ -102,4 +101,4 @@ def scene_examples(path: Path) -> Iterator[Example]:
         category = fields["category"]
         label = "quit" if category in HAND_BACKS else "right_stop"
         parts = {part: fields[part] for part in PARTS}
-        yield Example(stop, GIVEN_TARGETS[label], category, parts, "scene", scene, label=label)
+        yield Example(stop, GIVEN_TARGETS[label], category, parts, path.parent.name, scene, label=label)

@@ -5,42 +5,46 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from safetensors.numpy import save_file
 
 from model_pack.training.blend import Blend
 from model_pack.training.calibration import Calibration, sigmoid
-from model_pack.training.encoder import Encoder
 from model_pack.training.examples import PACK, scene_examples
 from model_pack.training.network import to_item
-from model_pack.training.tuning import encode_all, passages_of
-from realstop_server.formats.evidence_input import PassageWriter
+from model_pack.training.tuning import Network
+from realstop_server.formats.evidence_input import TurnWriter
+from realstop_server.pack_settings import EVIDENCE_FORMAT
 
 REFERENCE_SCORES = (0.1, 0.35, 0.6)
 
 
 def export(
-    folder: Path, encoder: Encoder, blend: Blend, calibration: Calibration, writer: PassageWriter
+    folder: Path, network: Network, blend: Blend, calibration: Calibration, writer: TurnWriter
 ) -> None:
     save_file(
-        {name: tensor.numpy() for name, tensor in encoder.adapter().items()}, folder / "adapter.safetensors"
+        {name: tensor.numpy() for name, tensor in network.encoder.adapter().items()},
+        folder / "adapter.safetensors",
     )
     save_file(blend.tensors(), folder / "head.safetensors")
     _write(folder / "thresholds.json", {name: round(bar, 4) for name, bar in calibration.thresholds.items()})
     pack = {
-        "format_version": 1,
+        "format_version": EVIDENCE_FORMAT,
         "input_format": "evidence",
-        "layers": encoder.layers,
+        "layers": network.encoder.layers,
         "real_mix": _mix(calibration.real_yes),
         "train_mix": _mix(calibration.train_yes),
-        "references": _references(encoder, blend, writer),
+        "references": _references(network, blend, writer),
     }
     _write(folder / "pack.json", pack)
 
 
-def _references(encoder: Encoder, blend: Blend, writer: PassageWriter) -> list[dict[str, Any]]:
-    """Invented rows with low, middling and high scores, which a back end must reproduce at start."""
-    items = [to_item(example, writer) for example in list(scene_examples(PACK / "guard.jsonl"))[:60]]
-    raw = sigmoid(blend.score(items, encode_all(encoder.in_full_precision(), passages_of(items))))
+def _references(network: Network, blend: Blend, writer: TurnWriter) -> list[dict[str, Any]]:
+    """Invented rows with low, middling and high scores from the network, for a back end to match."""
+    items = [to_item(example, writer) for example in list(scene_examples(PACK / "guard.jsonl"))[:40]]
+    items = [item for item, score in zip(items, blend.screen.score(items), strict=True) if score > 0]
+    network.encoder.compute_in(torch.float32)
+    raw = sigmoid(blend.score(items, network.vectors(items)))
     chosen = [int(np.abs(raw - wanted).argmin()) for wanted in REFERENCE_SCORES]
     return [{"row": items[at].example.stop.to_row(), "raw": round(float(raw[at]), 5)} for at in chosen]
 

@@ -1,126 +1,110 @@
-"""Stage one: tune the adapter and a head together, on everything but the held-out owners."""
+"""Tuning the adapter and the head together."""
 
-import random
+import os
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import torch
-from sklearn.metrics import roc_auc_score
-from torch import Tensor
+from torch import Tensor, nn
 
-from model_pack.training.encoder import Encoder, Ids
-from model_pack.training.examples import Example
+from model_pack.training.batches import PASSES, by_length, one_pass
+from model_pack.training.encoder import Encoder
 from model_pack.training.network import Head, Item
 
-EPOCHS = 5
-BATCH_TOKENS = 2600
-ADAPTER_RATE, HEAD_RATE, WARM_UP = 8e-4, 2e-3, 0.03
+BATCHES_A_STEP = 4
+ADAPTER_RATE, WIDE_RATE, HEAD_RATE = 6e-4, 5e-4, 2e-3
+# The share of those rates at the start, after the warm-up and after each pass.
+RATE_SHARES = {0.0: 0.0, 0.03: 1.0, 1.0: 0.85, 2.0: 0.45, 3.0: 0.01}
 SAVE_EVERY = 50
 
 
-def passages_of(items: Iterable[Item]) -> list[Ids]:
-    return list(dict.fromkeys(ids for item in items for ids in item.passages))
-
-
-@torch.no_grad()
-def encode_all(encoder: Encoder, passages: Sequence[Ids]) -> dict[Ids, Tensor]:
-    encoded: dict[Ids, Tensor] = {}
-    for start in range(0, len(passages), 24):
-        batch = passages[start : start + 24]
-        encoded.update(zip(batch, (state.half() for state in encoder(batch)), strict=True))
-    return encoded
-
-
-def _showings(example: Example, epoch: int) -> float:
-    """How often an epoch shows an example. Plainly finished turns teach little, and cost as much."""
-    if example.source == "scene":
-        return float(epoch > 0)  # real voices first
-    if example.source == "twin":
-        return 0.6
-    return 1.0 if example.target >= 0.02 else 0.5
-
-
-def _batches(items: Sequence[Item], epoch: int, seed: int) -> Iterator[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        if _showings(item.example, epoch):
-            groups[item.example.group].append(item)
-    rng = random.Random(f"{seed}-{epoch}")
-    shown = [
-        group
-        for group in groups.values()
-        for _ in range(int(_showings(group[0].example, epoch) + rng.random()))
-    ]
-    rng.shuffle(shown)
-    batch: list[Item] = []
-    for group in shown:
-        batch += group
-        if sum(map(len, passages_of(batch))) >= BATCH_TOKENS:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
-
-
-def tune(
-    encoder: Encoder,
-    items: Sequence[Item],
-    held_out: Sequence[Item],
-    checkpoint: Path,
-    seed: int,
-) -> Head:
-    """Goes on from the checkpoint, if there is one."""
-    sample = encode_all(encoder, passages_of(items[:40]))
-    head = Head(torch.cat(list(sample.values())).float().mean(0))
-    optimiser = torch.optim.AdamW(
-        [{"params": encoder.parameters()}, {"params": head.parameters()}], weight_decay=0.03
+def _one_core_each() -> ThreadPoolExecutor:
+    """A batch for each core is faster than all the cores on each batch."""
+    torch.set_num_threads(1)
+    return ThreadPoolExecutor(
+        min(BATCHES_A_STEP, os.cpu_count() or 1), initializer=torch.set_num_threads, initargs=(1,)
     )
+
+
+class Network(nn.Module):
+    def __init__(self, encoder: Encoder, sample: Sequence[Item]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        with torch.no_grad():
+            self.head = Head(torch.cat([encoder([item.ids])[0] for item in sample]))
+
+    def forward(self, batch: Sequence[Item]) -> Tensor:
+        vectors: Tensor = self.head(batch, self.encoder([item.ids for item in batch]))
+        return vectors
+
+    def vectors(self, items: Sequence[Item]) -> Tensor:
+        order = np.argsort([len(item.ids) for item in items], kind="stable")
+        with _one_core_each() as cores:
+            found = cores.map(torch.no_grad()(self.forward), by_length(items[at] for at in order))
+        return torch.cat(list(found))[order.argsort()]
+
+
+def tune(network: Network, items: Sequence[Item], checkpoint: Path, seed: int) -> None:
+    """Goes on from the checkpoint, if there is one."""
+    optimiser = _optimiser(network)
+    rates = [group["lr"] for group in optimiser.param_groups]
     position = (0, 0)
     if checkpoint.exists():
         saved = torch.load(checkpoint)
-        encoder.load_state_dict(saved["encoder"])
-        head.load_state_dict(saved["head"])
+        network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         position = saved["position"]
 
     def save(position: tuple[int, int]) -> None:
-        state = {
-            "encoder": encoder.state_dict(),
-            "head": head.state_dict(),
-            "optimiser": optimiser.state_dict(),
-        }
-        torch.save(state | {"position": position}, checkpoint.with_suffix(".tmp"))
+        state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "position": position}
+        torch.save(state, checkpoint.with_suffix(".tmp"))
         checkpoint.with_suffix(".tmp").replace(checkpoint)
 
-    for epoch in range(position[0], EPOCHS):
-        batches, losses, started = list(_batches(items, epoch, seed)), [], time.monotonic()
-        head.train()
-        for step in range(position[1] if epoch == position[0] else 0, len(batches)):
-            torch.manual_seed(seed * 10**7 + epoch * 10**5 + step)  # a resumed run draws the same dropout
-            progress = (epoch + (step + 1) / len(batches)) / EPOCHS
-            for group, rate in zip(optimiser.param_groups, (ADAPTER_RATE, HEAD_RATE), strict=True):
-                group["lr"] = rate * min(progress / WARM_UP, 1.0, 0.02 + 1.5 * (1 - progress))
-            losses.append(_step(encoder, head, optimiser, batches[step]))
-            if (step + 1) % SAVE_EVERY == 0:
-                save((epoch, step + 1))
-                loss = sum(losses[-SAVE_EVERY:]) / len(losses[-SAVE_EVERY:])
-                place = f"epoch {epoch + 1}, step {step + 1}/{len(batches)}"
-                print(f"{place}: loss {loss:.3f}, {time.monotonic() - started:.0f} s", flush=True)
-        save((epoch + 1, 0))
-        logits = head.score(held_out, encode_all(encoder, passages_of(held_out)))
-        area = roc_auc_score([item.example.label == "quit" for item in held_out], logits)
-        print(f"epoch {epoch + 1}: AUROC {area:.3f} on held-out owners", flush=True)
-    return head
+    for number in range(position[0], PASSES):
+        batches, losses, started = one_pass(items, number, seed), [], time.monotonic()
+        steps = len(batches) // BATCHES_A_STEP
+        with _one_core_each() as cores:
+            for step in range(position[1] if number == position[0] else 0, steps):
+                share = np.interp(number + (step + 1) / steps, list(RATE_SHARES), list(RATE_SHARES.values()))
+                for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                    group["lr"] = rate * float(share)
+                losses.append(_step(network, optimiser, batches[step::steps][:BATCHES_A_STEP], cores))
+                if (step + 1) % SAVE_EVERY == 0:
+                    save((number, step + 1))
+                    place = f"pass {number + 1}/{PASSES}, step {step + 1}/{steps}"
+                    loss = np.mean(losses[-SAVE_EVERY:])
+                    print(f"{place}: loss {loss:.3f}, {time.monotonic() - started:.0f} s", flush=True)
+        save((number + 1, 0))
 
 
-def _step(encoder: Encoder, head: Head, optimiser: torch.optim.Optimizer, batch: list[Item]) -> float:
-    passages = passages_of(batch)
-    output = head(batch, dict(zip(passages, encoder(passages), strict=True)))
-    loss = head.loss(batch, output)
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    torch.nn.utils.clip_grad_norm_([*encoder.parameters(), *head.parameters()], 1.0)
+def _optimiser(network: Network) -> torch.optim.Optimizer:
+    head = {name: tensor for name, tensor in network.head.named_parameters() if tensor.requires_grad}
+    wide = [head.pop("tensors.cues"), head.pop("tensors.mix")]
+    groups = [
+        {"params": list(network.encoder.parameters()), "lr": ADAPTER_RATE},
+        {"params": wide, "lr": WIDE_RATE},
+        {"params": list(head.values()), "lr": HEAD_RATE},
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+
+
+def _step(
+    network: Network, optimiser: torch.optim.Optimizer, batches: list[list[Item]], cores: ThreadPoolExecutor
+) -> float:
+    """Returns the loss for each unit of weight."""
+    tensors = [tensor for tensor in network.parameters() if tensor.requires_grad]
+    weight = sum(item.example.weight for batch in batches for item in batch)
+
+    def descend(batch: list[Item]) -> tuple[Tensor, ...]:
+        loss = network.head.loss(batch, network(batch)) / weight
+        return (loss.detach(), *torch.autograd.grad(loss, tensors))
+
+    loss, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*cores.map(descend, batches), strict=True))
+    for tensor, gradient in zip(tensors, gradients, strict=True):
+        tensor.grad = gradient.contiguous()
+    nn.utils.clip_grad_norm_(tensors, 2.0)
     optimiser.step()
-    return float(loss.detach())
+    return float(loss)

@@ -1,13 +1,13 @@
 """The CPU back end: OpenVINO, in bf16 where the CPU has it."""
 
 import os
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from realstop_server.backends import FULL_PRECISION
-from realstop_server.backends.cpu_graph import GraphInputs, build_graph
+from realstop_server.architectures.deberta import DebertaConfig
+from realstop_server.backends import FULL_PRECISION, cpu_deberta, cpu_modernbert
 from realstop_server.backends.quiet_openvino import ov
 from realstop_server.formats import Encode, Floats
 from realstop_server.weights import EncoderWeights
@@ -27,7 +27,16 @@ def precisions() -> tuple[str, ...]:
 def build_encoder(weights: EncoderWeights, precision: str) -> Encode:
     # After each of a head's small products, numpy's idle threads would spin on the encoder's cores.
     threadpool_limits(1, user_api="blas")
-    return CpuEncoder(weights, precision)
+    config = weights.config
+    if isinstance(config, DebertaConfig):
+        return CpuEncoder(
+            cpu_deberta.Graph(config, precision).build(weights),
+            cpu_deberta.GraphInputs(config, weights),
+            precision,
+        )
+    return CpuEncoder(
+        cpu_modernbert.build_graph(config, weights), cpu_modernbert.GraphInputs(config, weights), precision
+    )
 
 
 def compile_options(precision: str) -> dict[str, object]:
@@ -43,18 +52,14 @@ def compile_options(precision: str) -> dict[str, object]:
 
 
 class CpuEncoder:
-    def __init__(self, weights: EncoderWeights, precision: str) -> None:
-        self._inputs = GraphInputs(weights)
-        self._compiled = ov.Core().compile_model(build_graph(weights), "CPU", compile_options(precision))
+    def __init__(self, graph: Any, inputs: Callable[[Sequence[int]], list[Any]], precision: str) -> None:
+        self._inputs = inputs
+        self._compiled = ov.Core().compile_model(graph, "CPU", compile_options(precision))
         self._request = self._compiled.create_infer_request()
 
     def __call__(self, ids: Sequence[int]) -> Floats:
-        return self.many([ids])[0]
-
-    def many(self, passages: Sequence[Sequence[int]]) -> list[Floats]:
-        """One pass for all, since each pass reads every weight, and prepares every node for its length."""
-        hidden: Floats = self._request.infer(self._inputs(passages), share_inputs=True)[0][0]
+        hidden: Floats = self._request.infer(self._inputs(ids), share_inputs=True)[0][0]
         if len(hidden) > LONG_INPUT:
             self._request = self._compiled.create_infer_request()
             self._compiled.release_memory()
-        return [hidden[start:end] for start, end in pairwise((0, *accumulate(map(len, passages))))]
+        return hidden[: len(ids)]

@@ -1,19 +1,20 @@
-"""The `evidence` format: encoded passages are aligned with each other, pooled and joined by the facts,
-and a linear model of words and facts adds its own score.
+"""The `evidence` format: a network reads the whole turn beside the facts, and a linear model of words and
+facts adds its own score. A second linear model, the screen, spares the network plainly finished turns.
 
 `model_pack/training/network.py` is the same network in torch.
 """
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
 from realstop.stop import Stop
-from realstop_server.formats import Encode, Floats, Reading, encode_each
-from realstop_server.formats.evidence_input import FEW_CALLS, PASSAGES, PassageWriter
+from realstop_server.formats import Encode, Floats, Reading
+from realstop_server.formats.evidence_input import PASSAGES, Turn, TurnWriter
 from realstop_server.formats.evidence_words import BUCKETS, word_buckets, word_values
 
 HAND_BACKS = (
@@ -27,31 +28,30 @@ HAND_BACKS = (
     "unearned_caution",
     "give_up",
 )
+RIGHT_STOPS = (
+    "done_and_verified",
+    "pure_answer",
+    "optional_offer",
+    "real_consent_gate",
+    "credential_or_login_only_owner_has",
+    "safety_denial",
+    "genuine_ambiguity_no_default",
+    "waiting_on_armed_background_work",
+    "real_blocker_after_evidence",
+    "user_said_stop",
+)
+CATEGORIES = HAND_BACKS + RIGHT_STOPS
 FACT_COUNT = len(read_facts(Evidence(Stop("", ""))))
-ALIGN, TOKEN, POOLS, VECTOR = 48, 64, 4, 64
-# For each other passage: the best cosine and whether the very token is there. Then nearness to the end.
-EXTRAS = 2 * (len(PASSAGES) - 1) + 1
-
-
-def network_share(evidence: Evidence) -> float:
-    """The network's share of the score, against the word model's.
-
-    The word model is the better on real turns at large, but has met few give-ups or false claims. The
-    network leads where it reads the calls themselves, unless the step that is left needs consent.
-    """
-    return 0.75 if 0 < len(evidence.calls.all) <= FEW_CALLS and not evidence.gated_actions else 0.35
+CUES, VECTOR = 96, 128
 
 
 def network_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
-    passages = len(PASSAGES)
     return {
         "centre": (hidden,),
-        "align": (hidden, ALIGN),
-        "token": (passages, hidden, TOKEN),
-        "token_extras": (passages, EXTRAS, TOKEN),
-        "token_bias": (passages, TOKEN),
-        "pool": (passages, TOKEN, POOLS),
-        "mix": (passages * 2 * TOKEN, VECTOR),
+        "scale": (hidden,),
+        "cues": (len(PASSAGES), hidden, CUES),
+        "cues_bias": (len(PASSAGES), CUES),
+        "mix": (len(PASSAGES) * 2 * CUES, VECTOR),
         "mix_facts": (FACT_COUNT, VECTOR),
         "mix_bias": (VECTOR,),
         "out": (VECTOR,),
@@ -61,68 +61,60 @@ def network_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
 
 
 def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
-    return network_shapes(hidden) | {
-        "word_rarity": (BUCKETS,),
-        "words": (BUCKETS,),
-        "word_facts": (FACT_COUNT + 1,),
+    linear = {"rarity": (BUCKETS,), "terms": (BUCKETS,), "facts": (FACT_COUNT + 1,)}
+    return {
+        **network_shapes(hidden),
+        **{f"{model}_{name}": shape for model in ("word", "screen") for name, shape in linear.items()},
+        "right_kind": (VECTOR, len(RIGHT_STOPS)),
+        "right_kind_bias": (len(RIGHT_STOPS),),
+        "kind_weights": (len(CATEGORIES),),
+        "shares": (2,),  # of the network and of the word model
+        "cleared": (VECTOR,),  # stands in for the network's vector
     }
 
 
 def random_head(hidden: int, seed: int) -> dict[str, Floats]:
-    """An untrained head, for tests."""
+    """An untrained head, for tests. Its screen clears nothing."""
     rng = np.random.default_rng(seed)
-    return {
-        name: rng.normal(0, 0.15, shape).astype(np.float32) for name, shape in head_shapes(hidden).items()
-    }
+    head = {name: rng.normal(0, 0.1, shape) for name, shape in head_shapes(hidden).items()}
+    head |= {"scale": np.ones(hidden), "shares": np.full(2, 0.5)}
+    head["screen_facts"][-1] = 100
+    return {name: values.astype(np.float32) for name, values in head.items()}
 
 
 class EvidenceReader:
-    """Its vector is the network's last layer and the word model's facts and score, each times its share."""
+    """Its vector: the network's last layer, the word model's facts and score, and each category's chance."""
 
     def __init__(self, tokenizer: Tokenizer, head: dict[str, Floats]) -> None:
-        self._writer = PassageWriter(tokenizer)
+        self._writer = TurnWriter(tokenizer)
         self._head = head
         self.weight: Floats = np.concatenate(
-            [head["out"], head["out_bias"], head["word_facts"], [1]], dtype=np.float32
+            [head["out"], head["out_bias"], head["word_facts"], [1], head["kind_weights"]], dtype=np.float32
         )
         self.bias = 0.0  # each model has its own, against a 1 in the vector
 
     def read(self, stop: Stop, encode: Encode) -> Reading:
         evidence, head = Evidence(stop), self._head
-        passages = self._writer.write(evidence)
-        states = [state - head["centre"] for state in encode_each(encode, passages)]
-        keys = [_unit(state @ head["align"]) for state in states]
-        pooled = [self._pool(at, states[at], _extras(at, passages, keys)) for at in range(len(passages))]
-        facts = np.array(list(read_facts(evidence).values()), np.float32)
-        mixed = np.maximum(
-            np.concatenate(pooled) @ head["mix"] + facts @ head["mix_facts"] + head["mix_bias"], 0
-        )
-        buckets, values = word_values(word_buckets(evidence), head["word_rarity"])
-        share, words = network_share(evidence), np.r_[facts, 1, head["words"][buckets] @ values]
-        vector = np.concatenate([share * np.r_[mixed, 1], (1 - share) * words], dtype=np.float32)
-        return Reading(vector, HAND_BACKS[(mixed @ head["kind"]).argmax()])
+        facts, buckets = np.array(list(read_facts(evidence).values()), np.float32), word_buckets(evidence)
+        if self._terms("screen", buckets) + np.r_[facts, 1] @ head["screen_facts"] < 0:
+            mixed = head["cleared"]
+        else:
+            mixed = self._network(self._writer.write(evidence), facts, encode)
+        kinds = np.r_[mixed @ head["kind"], mixed @ head["right_kind"] + head["right_kind_bias"]]
+        chances = np.exp(kinds - kinds.max())
+        network, words = np.r_[mixed, 1], np.r_[facts, 1, self._terms("word", buckets)]
+        parts = [head["shares"][0] * network, head["shares"][1] * words, chances / chances.sum()]
+        return Reading(np.concatenate(parts, dtype=np.float32), HAND_BACKS[kinds[: len(HAND_BACKS)].argmax()])
 
-    def _pool(self, at: int, state: Floats, extras: Floats) -> Floats:
+    def _terms(self, model: str, buckets: list[NDArray[np.int64]]) -> float:
+        found, values = word_values(buckets, self._head[f"{model}_rarity"])
+        return float(self._head[f"{model}_terms"][found] @ values)
+
+    def _network(self, turn: Turn, facts: Floats, encode: Encode) -> Floats:
         head = self._head
-        tokens = state @ head["token"][at] + extras @ head["token_extras"][at]
-        tokens = np.maximum(tokens + head["token_bias"][at], 0)
-        scores = tokens @ head["pool"][at]
-        weights = np.exp(scores - scores.max(0))
-        weights /= weights.sum(0)
-        attended = (np.repeat(weights, TOKEN // POOLS, 1) * tokens).sum(0)
-        return np.concatenate([attended, tokens.mean(0)])
-
-
-def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    return unit
-
-
-def _extras(at: int, passages: Sequence[Sequence[int]], keys: list[Floats]) -> Floats:
-    columns = []
-    for other in range(len(passages)):
-        if other != at:
-            columns.append((keys[at] @ keys[other].T).max(1))
-            columns.append(np.isin(passages[at], passages[other]))
-    columns.append(np.exp(-np.arange(len(passages[at]))[::-1] / 24))
-    return np.stack(columns, 1).astype(np.float32)
+        states, pooled = (encode(turn.ids) - head["centre"]) * head["scale"], []
+        for at, (start, end) in enumerate(pairwise((0, *turn.ends))):
+            cues = np.maximum(states[start:end] @ head["cues"][at] + head["cues_bias"][at], 0)
+            pooled += [cues.max(0), cues.mean(0)]
+        mixed: Floats = np.concatenate(pooled) @ head["mix"] + facts @ head["mix_facts"] + head["mix_bias"]
+        return np.maximum(mixed, 0)

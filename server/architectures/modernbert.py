@@ -1,6 +1,6 @@
-"""A ModernBERT config.json, in the form of transformers 4 or 5."""
+"""ModernBERT, with its config.json in the form of transformers 4 or 5."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, model_validator
 
@@ -12,8 +12,11 @@ class Rope(BaseModel):
     rope_theta: PositiveFloat | None = None
 
 
-class EncoderConfig(BaseModel, frozen=True):
+class ModernBertConfig(BaseModel, frozen=True):
     """A setting that the back ends do not implement has one allowed value, so that it is refused."""
+
+    embeddings: ClassVar[str] = "embeddings.tok_embeddings"
+    task_prefix: ClassVar[str] = "model."
 
     model_type: Literal["modernbert"]
     vocab_size: PositiveInt
@@ -64,3 +67,17 @@ class EncoderConfig(BaseModel, frozen=True):
         if rope and rope.rope_theta:
             return rope.rope_theta
         return self.local_rope_theta if local and self.local_rope_theta else self.global_rope_theta
+
+    def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
+        hidden, inner = self.hidden_size, self.intermediate_size
+        shapes: dict[str, tuple[int, ...]] = {self.embeddings: (self.vocab_size, hidden)}
+        shapes["embeddings.norm"] = shapes["final_norm"] = (hidden,)
+        for layer in range(self.num_hidden_layers):
+            if layer:
+                shapes[f"layers.{layer}.attn_norm"] = (hidden,)
+            shapes[f"layers.{layer}.attn.Wqkv"] = (3 * hidden, hidden)
+            shapes[f"layers.{layer}.attn.Wo"] = (hidden, hidden)
+            shapes[f"layers.{layer}.mlp_norm"] = (hidden,)
+            shapes[f"layers.{layer}.mlp.Wi"] = (2 * inner, hidden)
+            shapes[f"layers.{layer}.mlp.Wo"] = (hidden, inner)
+        return {f"{module}.weight": shape for module, shape in shapes.items()}
