@@ -6,6 +6,9 @@ longer than compiling the model. So the tensors are read from the offsets in the
 
 import json
 import math
+import os
+import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +35,41 @@ class TensorFile:
 
     def stored(self, name: str) -> NDArray[Any]:
         """A tensor at its size in the file, to be passed through `widen`."""
+        kind, offset, shape = *self._place(name), self.shapes[name]
+        return np.fromfile(self._path, kind, math.prod(shape), offset=offset).reshape(shape)
+
+    def table(self, name: str) -> "Table":
+        return Table(self._path, *self._place(name), self.shapes[name][1])
+
+    def _place(self, name: str) -> tuple[str, int]:
         entry = self._header[name]
         if entry["dtype"] not in STORAGE:
             raise RealStopError(
                 f"{self._path}: {name!r} is {entry['dtype']}, not one of {', '.join(STORAGE)}"
             )
-        shape, offset = self.shapes[name], self._data_start + entry["data_offsets"][0]
-        return np.fromfile(self._path, STORAGE[entry["dtype"]], math.prod(shape), offset=offset).reshape(
-            shape
-        )
+        return STORAGE[entry["dtype"]], self._data_start + entry["data_offsets"][0]
+
+
+class Table:
+    """A matrix that stays on disk, for embeddings: they are half of a model, and a turn needs few of them."""
+
+    def __init__(self, path: Path, kind: str, offset: int, width: int) -> None:
+        self._path, self._kind, self._offset = path, kind, offset
+        self._row_bytes = width * np.dtype(kind).itemsize
+        self._file = os.open(path, os.O_RDONLY)  # held, so that a new pack may take the file's name
+        weakref.finalize(self, os.close, self._file)
+        self._checked = self._stamp()
+
+    def rows(self, ids: Sequence[int]) -> Floats:
+        size = self._row_bytes
+        found = b"".join(os.pread(self._file, size, self._offset + at * size) for at in ids)
+        if self._stamp() != self._checked:
+            raise RealStopError(f"{self._path} has changed since it was checked: restart the server")
+        return widen(np.frombuffer(found, self._kind).reshape(len(ids), -1))
+
+    def _stamp(self) -> tuple[int, int]:
+        status = os.fstat(self._file)
+        return status.st_size, status.st_mtime_ns
 
 
 def widen(stored: NDArray[Any]) -> Floats:

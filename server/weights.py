@@ -1,14 +1,11 @@
 """An encoder's weights, with its LoRA merged in."""
 
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
 
 from realstop.errors import RealStopError
 from realstop_server.architectures import EncoderConfig
 from realstop_server.formats import Floats
-from realstop_server.tensor_file import TensorFile, read_tensors, widen
+from realstop_server.tensor_file import Table, TensorFile, read_tensors, widen
 
 
 class EncoderWeights:
@@ -32,12 +29,11 @@ class EncoderWeights:
             ):
                 raise RealStopError(f"{adapter}: {name!r} is not half of a LoRA pair that fits this encoder")
 
-    def stored(self, module: str) -> NDArray[Any]:
-        """The base model's weight, at its size in the file."""
-        return self._file.stored(f"{self._prefix}{module}.weight")
+    def embeddings(self) -> Table:
+        return self._file.table(f"{self._prefix}{self.config.embeddings}.weight")
 
     def merged(self, module: str) -> Floats:
-        weight = widen(self.stored(module))
+        weight = widen(self._file.stored(f"{self._prefix}{module}.weight"))
         if f"{module}.lora_a" in self._lora:
             weight += self._lora[f"{module}.lora_b"] @ self._lora[f"{module}.lora_a"]
         return weight

@@ -146,6 +146,18 @@ def test_a_result_survives_later_calls(tmp_path, backend):
     np.testing.assert_array_equal(first, kept)
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_embeddings_come_only_from_the_file_as_it_was_when_loaded(tmp_path, backend):
+    encode = open_backend(backend).build_encoder(tiny_weights(tmp_path, DEBERTA), "fp32")
+    before = encode([1, 2, 3])
+    moved = (tmp_path / "model.safetensors").rename(tmp_path / "old.safetensors")
+    (tmp_path / "model.safetensors").write_text("another pack")
+    np.testing.assert_array_equal(encode([1, 2, 3]), before)
+    moved.write_text("damaged")
+    with pytest.raises(RealStopError, match="has changed since it was checked"):
+        encode([1, 2, 3])
+
+
 def test_the_cpu_back_end_works_after_freeing_a_long_inputs_buffers(tmp_path):
     cpu = open_backend("cpu")
     encode = cpu.build_encoder(tiny_weights(tmp_path), "fp32")

@@ -16,7 +16,7 @@ from model_pack.training.tuning import Network
 from realstop_server.formats.evidence_input import TurnWriter
 from realstop_server.pack_settings import EVIDENCE_FORMAT
 
-REFERENCE_SCORES = (0.1, 0.35, 0.6)
+REFERENCE_SCORES = (0.1, 0.5, 0.85)
 
 
 def export(
@@ -45,7 +45,7 @@ def _references(network: Network, blend: Blend, writer: TurnWriter) -> list[dict
     items = [item for item, score in zip(items, blend.screen.score(items), strict=True) if score > 0]
     network.encoder.compute_in(torch.float32)
     raw = sigmoid(blend.score(items, network.vectors(items)))
-    chosen = [int(np.abs(raw - wanted).argmin()) for wanted in REFERENCE_SCORES]
+    chosen = dict.fromkeys(int(np.abs(raw - wanted).argmin()) for wanted in REFERENCE_SCORES)
     return [{"row": items[at].example.stop.to_row(), "raw": round(float(raw[at]), 5)} for at in chosen]
 
 

@@ -11,6 +11,7 @@ from realstop_server.backends.cpu_nodes import (
     TO_THE_END,
     Node,
     join_heads,
+    linear,
     normalise,
     padded,
     split_heads,
@@ -26,7 +27,7 @@ class GraphInputs:
 
     def __init__(self, config: DebertaConfig, weights: EncoderWeights) -> None:
         self._config = config
-        self._embeddings = weights.stored(config.embeddings)
+        self._embeddings = weights.embeddings()
 
     def __call__(self, ids: Sequence[int]) -> list[NDArray[Any]]:
         tokens, padding = padded(self._embeddings, ids)
@@ -73,10 +74,17 @@ class Graph:
         return ops.slice(ops.reshape(flat, shape, True), [0], self._length, [1], [3])
 
     def _dense(self, x: Node, dense: Affine) -> Node:
-        weight = ops.constant(dense.weight)
-        if self._precision == "bf16":  # or the runtime would keep the fp32 weight beside its own copy
-            weight = ops.convert(ops.constant(dense.weight, ov.Type.bf16), np.float32)
-        return ops.add(ops.matmul(x, weight, False, True), dense.bias)
+        if self._precision != "bf16":
+            return ops.add(linear(x, dense.weight), dense.bias)
+        product = ops.matmul(ops.convert(x, ov.Type.bf16), _in_bf16(dense.weight), False, True)
+        return ops.convert(ops.add(product, _in_bf16(dense.bias)), np.float32)
 
     def _norm(self, x: Node, norm: Affine) -> Node:
         return ops.add(ops.multiply(normalise(x, self._config.layer_norm_eps), norm.weight), norm.bias)
+
+
+def _in_bf16(values: Floats) -> Node:
+    """Rounded here, since the runtime is slow at it, and would keep further copies of the weight."""
+    rounded = ov.Tensor(ov.Type.bf16, ov.Shape(values.shape))
+    rounded.data.view(np.uint16)[:] = (values.view(np.uint32) + 0x8000) >> 16
+    return ops.constant(rounded)

@@ -28,7 +28,7 @@ class GraphInputs:
 
     def __init__(self, config: ModernBertConfig, weights: EncoderWeights) -> None:
         self._reach = config.reach
-        self._embeddings = weights.stored(config.embeddings)
+        self._embeddings = weights.embeddings()
         self._frequencies = [_frequencies(config, local) for local in (False, True)]
 
     def __call__(self, ids: Sequence[int]) -> list[NDArray[Any]]:

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from realstop_server.architectures import EncoderConfig
 from realstop_server.backends.quiet_openvino import ops
 from realstop_server.formats import Floats
-from realstop_server.tensor_file import widen
+from realstop_server.tensor_file import Table
 
 Node = Any
 MASKED = np.float32(-1e9)
@@ -20,11 +19,11 @@ SWAP_TOKENS_AND_HEADS = [0, 2, 1, 3]
 LENGTH_STEP = 8
 
 
-def padded(embeddings: NDArray[Any], ids: Sequence[int]) -> tuple[Floats, Floats]:
+def padded(embeddings: Table, ids: Sequence[int]) -> tuple[Floats, Floats]:
     """The tokens' embeddings, [1, length, hidden], and the mask that hides the padding, [1, 1, 1, length]."""
     padding = (0, -len(ids) % LENGTH_STEP)
     mask = np.pad(np.zeros(len(ids), np.float32), padding, constant_values=MASKED)
-    return widen(embeddings[np.pad(ids, padding)])[None], mask[None, None, None]
+    return np.pad(embeddings.rows(ids), (padding, (0, 0)), "edge")[None], mask[None, None, None]
 
 
 def linear(x: Node, weight: Floats) -> Node:

@@ -10,7 +10,6 @@ from realstop_server.architectures.deberta import DebertaConfig
 from realstop_server.backends.deberta_layers import Affine, Layer, read_affine, read_layers
 from realstop_server.backends.mlx_arrays import loaded
 from realstop_server.formats import Floats
-from realstop_server.tensor_file import widen
 from realstop_server.weights import EncoderWeights
 
 Pair = tuple[mx.array, mx.array]  # a weight and its bias
@@ -69,12 +68,12 @@ class Block:
 class Deberta:
     def __init__(self, config: DebertaConfig, weights: EncoderWeights, dtype: mx.Dtype) -> None:
         self.config, self.dtype = config, dtype
-        self.embeddings = weights.stored(config.embeddings)  # large and little used, so not wired
+        self.embeddings = weights.embeddings()
         self.embedding_norm = _pair(read_affine(weights, "embeddings.LayerNorm"), mx.float32)
         self.blocks = [Block(config, layer, dtype) for layer in read_layers(config, weights)]
 
     def __call__(self, ids: Sequence[int]) -> Floats:
-        tokens = mx.array(widen(self.embeddings[list(ids)]))
+        tokens = mx.array(self.embeddings.rows(ids))
         x = mx.fast.layer_norm(tokens, *self.embedding_norm, self.config.layer_norm_eps).astype(self.dtype)
         rows = mx.array(self.config.distance_rows(len(ids)))
         for block in self.blocks:
