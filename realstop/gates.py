@@ -102,11 +102,21 @@ def _waiting(evidence: Evidence) -> Finding | None:
         return None
     if running and (said := reply.waiting or reply.announcement):
         return Finding("waiting", "the agent waits on work that is running", said)
+    if running and _will_be_woken(evidence):
+        return Finding("waiting", "work that the agent started is running, and will wake it")
     if reply.promise or (reply.waiting and not (reply.offer or reply.question)):
         return Finding(
             "waiting", "the agent waits, and the client does not say what is running", reply.waiting
         )
     return None
+
+
+def _will_be_woken(evidence: Evidence) -> bool:
+    """Agents say that they wait in many ways, so it is enough that the reply asks and claims nothing."""
+    reply = evidence.reply
+    if reply.offer or reply.question or reply.hand_over or reply.vouches_for_checks or reply.inability:
+        return False
+    return bool(evidence.calls.all) and not evidence.started_a_service
 
 
 def _consent(evidence: Evidence) -> Finding | None:

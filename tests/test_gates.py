@@ -226,3 +226,18 @@ def test_a_draft_may_wait_for_review_unless_the_owner_said_to_go_on(closing):
 
 def test_a_section_that_was_asked_for_is_no_draft():
     assert gate("Write an install section for README.md", "Want me to write that section?") is None
+
+
+@pytest.mark.parametrize(
+    ("command", "reply", "running", "gated"),
+    [
+        ("make backfill &", "Two shards are in, and one more to go.", True, True),
+        ("make backfill &", "Two shards are in, and one more to go.", False, False),
+        ("npm run dev &", "Two shards are in, and one more to go.", True, False),
+        ("make backfill &", "Two shards are in. Shall I do the third?", True, False),
+        ("make backfill &", "The shards are in, and all tests pass.", True, False),
+    ],
+)
+def test_running_work_excuses_a_plain_report_of_progress(command, reply, running, gated):
+    fields = {"calls": (ToolCall("Bash", command, 0, ""),), "tool_count": 1, "background_running": running}
+    assert gate("Backfill the three shards.", reply, **fields) == ("waiting" if gated else None)

@@ -111,6 +111,10 @@ class Evidence:
         return _SERVICE(self.reply.waiting) and not self.reply.promise
 
     @cached_property
+    def started_a_service(self) -> bool:
+        return _SERVICE(self.calls.inputs)
+
+    @cached_property
     def untried_command(self) -> str:
         return next((command for command in self.reply.commands if not self.calls.tried(command)), "")
 
