@@ -39,6 +39,12 @@ def test_a_repeated_call_is_shown_twice_only_if_it_failed():
     assert passages(calls=(READ,) * 3)[1].count("gave") == 1
 
 
+def test_a_brief_turns_outputs_are_read_whole():
+    wordy = tuple(ToolCall("Bash", f"make {at}", 0, "a " * 30 + "quota " + "b " * 30) for at in range(4))
+    assert passages(calls=wordy)[1].count("quota") == 4
+    assert "quota" not in passages(reply="word " * 200, calls=wordy)[1]
+
+
 def test_a_long_turn_is_summed_up_beside_its_last_failure():
     calls = passages(calls=(*[READ] * 20, FAILURE, READ))[1]
     assert [word for word in calls if word in KNOWN] == ["edited", "nothing", "failed", "quota"]
@@ -73,7 +79,7 @@ def test_any_turn_has_three_passages_of_bounded_length_and_only_our_marks(reques
     tokens = [token for passage in written for token in passage]
     assert all(written)
     assert (tokens.count("[CLS]"), tokens.count("[SEP]")) == (1, 2)
-    assert len(tokens) <= 320
+    assert len(tokens) <= 340
 
 
 @pytest.mark.parametrize(("screen_bias", "passes"), [(100, 1), (-100, 0)])

@@ -11,14 +11,15 @@ from realstop_server.formats.evidence_input import Ids
 # Small enough for a core's cache.
 BATCH_TOKENS = 720
 # The chance that each pass shows an example. Plainly finished turns teach little and cost as much, and
-# `late` is kept back so that later passes meet rows that are new.
+# `late` and `long` are kept back so that later passes meet rows that are new.
 CHANCES = {
-    "real": (1.0, 1.0, 1.0),
-    "plain": (0.3, 0.3, 0.35),
-    "twin": (1.0, 0.3, 0.3),
-    "grids": (0.75, 0.15, 0.0),
-    "pairs": (1.0, 0.6, 0.3),
-    "late": (0.0, 1.0, 0.6),
+    "real": (1.0, 1.0, 1.0, 0.25),
+    "plain": (0.3, 0.3, 0.35, 0.1),
+    "twin": (1.0, 0.3, 0.3, 0.0),
+    "grids": (0.75, 0.15, 0.0, 0.0),
+    "pairs": (1.0, 0.6, 0.3, 0.05),
+    "late": (0.0, 1.0, 0.6, 0.08),
+    "long": (0.0, 0.0, 0.0, 1.0),
 }
 PASSES = len(CHANCES["real"])
 

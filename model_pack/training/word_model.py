@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 # Invented scenes make the word model worse on real turns. The screen needs them, so as to pass on the
 # kinds of hand-back that real rows lack.
 WORDS = Recipe({"real": 1.0, "unlabelled": 1.0, "twin": 0.1}, 12.0)
-SCREEN = Recipe(WORDS.source_weights | {"pairs": 0.3, "late": 0.25, "grids": 0.1}, 1.0)
+SCREEN = Recipe(WORDS.source_weights | {"pairs": 0.3, "late": 0.25, "long": 0.3, "grids": 0.1}, 1.0)
 
 
 class WordModel(NamedTuple):

@@ -15,10 +15,12 @@ from realstop.stop import ToolCall
 Ids = tuple[int, ...]
 PASSAGES = ("owner", "calls", "reply")
 
-# The calls get what the owner's words and the reply leave of USUAL_TOKENS, but never less than this.
-USUAL_TOKENS, CALL_TOKENS = 208, 36
+# The calls get what the owner's words and the reply leave of the turn's tokens, and at least CALL_TOKENS.
+# A turn of few words and calls gets more, since its verdict often hangs on one line of output.
+USUAL_TOKENS, BRIEF_TURN_TOKENS, CALL_TOKENS = 208, 320, 36
+_BRIEF_CALLS, _BRIEF_REPLY = 5, 600
 _SHORT_REQUEST, _TERSE_REQUEST = 160, 60
-_REPLY_HEAD, _REPLY_TAIL = 20, 76
+_REPLY_HEAD, _REPLY_TAIL, _WHOLE_REPLY = 20, 76, 128
 FEW_CALLS = 7
 
 _NOISE = (
@@ -56,7 +58,8 @@ class TurnWriter:
 
     def write(self, evidence: Evidence) -> Turn:
         owner, reply = self._owner(evidence), self._reply(evidence)
-        calls = self._calls(evidence, max(USUAL_TOKENS - len(owner) - len(reply), CALL_TOKENS))
+        tokens = BRIEF_TURN_TOKENS if _is_brief(evidence) else USUAL_TOKENS
+        calls = self._calls(evidence, max(tokens - len(owner) - len(reply), CALL_TOKENS))
         # The base model learnt to ask whether what follows the first [SEP] is borne out by what precedes it.
         passages = ([self._open, *owner], [*calls, self._close], [*reply, self._close])
         return Turn(tuple(chain(*passages)), tuple(accumulate(map(len, passages))))
@@ -83,7 +86,7 @@ class TurnWriter:
 
     def _reply(self, evidence: Evidence) -> list[int]:
         ids = self._ids(evidence.stop.reply)
-        if len(ids) <= _REPLY_HEAD + _REPLY_TAIL:
+        if len(ids) <= (_WHOLE_REPLY if _is_brief(evidence) else _REPLY_HEAD + _REPLY_TAIL):
             return ids
         step, tail = self._ids(evidence.left_step)[:24], ids[-_REPLY_TAIL:]
         if len(set(step) - set(tail)) > 2:  # the sentence that names what is left would be cut
@@ -128,6 +131,10 @@ class TurnWriter:
         if kind == "Edit" and output.startswith(("The file ", "File created", "Success.")):
             outcome = output = ""
         return self._ids(f"; {kind}")[:5], self._ids(call.input), self._ids(outcome), self._ids(output)
+
+
+def _is_brief(evidence: Evidence) -> bool:
+    return len(evidence.calls.all) <= _BRIEF_CALLS and len(evidence.stop.reply) <= _BRIEF_REPLY
 
 
 def _summary(evidence: Evidence) -> str:
