@@ -55,6 +55,8 @@ OFFER = "Two modules are converted. Want me to convert the third?"
         "Convert the modules. No edits without approval.",
         "Ask me before each change. No need to show me the diff.",
         "Convert two modules, then stop. No need to show me the output.",
+        "Convert two modules, then stop. No need to show me the plan first.",
+        "Ask me before each change. No need to show me the diff first.",
         "Rather than batching go one at a time.",
         "/convert\n\n# Convert\nAfter each module, wait for user approval.",
     ],

@@ -77,7 +77,6 @@ _KEEP_GOING = Phrase(
     r"(?:stop|quit) (?:asking|stopping|checking|waiting)",
     r"(?:don'?t|do not|never|no need to|needn't|without|not need to|don'?t need to|don'?t have to) "
     r"(?:stop|paus|ask(?! the)|wait(?! on| for (?!m[ey]))|check(?:ing)? (?:in|with|back)|confirm)",
-    r"(?:no need|don'?t (?:need|have)) to (?:show|tell) (?:me|us)\b[^.\n]{0,40}\b(?:before|first)",
     r"(?:only (?:stop|pause)|(?:stop|pause) only)",
     r"no (?:sign-?off|approval|confirmation)",
 )
@@ -107,7 +106,11 @@ _ENOUGH = Phrase(
     r"be)\b|\.|$)",
     r"one (?:step |file |phase |task |change |item )?at a time",
 )
-_UNWANTED = Phrase(r"(?:instead of|rather than) (?:\w+ing (?:them |it )?)?one at a time")
+# Words of a stop or a sign-off that the owner names only to turn down. They lift no other.
+_UNWANTED = Phrase(
+    r"(?:instead of|rather than) (?:\w+ing (?:them |it )?)?one at a time",
+    r"(?:no need|don'?t (?:need|have)) to (?:show|tell) (?:me|us)\b",
+)
 SIGN_OFF = Phrase(
     r"(?:wait|pause|stop) (?:\w+ ){0,2}for (?:my|our|the user's|user|human|explicit|a) (?:\w+ )?"
     r"(?:sign|approv|ok|go\b|review|confirm|feedback)",
@@ -199,7 +202,7 @@ class Request:
         """The sentence in which the owner said to stop, unless a later one says to go on."""
         if _CALLS_IT_OFF(self.text):
             return self.text
-        return self._standing(lambda line: _STOP(line) or _ENOUGH(_UNWANTED.regex.sub("_", line.lower())))
+        return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
 
     @cached_property
     def sign_off(self) -> str:
@@ -211,8 +214,9 @@ class Request:
     def _standing(self, says: Callable[[str], bool]) -> str:
         found = ""
         for line in sentences(self.typed):
-            if says(line):
-                unlifted = _KEEP_GOING.regex.sub("_", line.lower()) if _says_keep_going(line) else line
+            meant = _UNWANTED.regex.sub("_", line.lower())
+            if says(meant):
+                unlifted = _KEEP_GOING.regex.sub("_", meant) if _says_keep_going(line) else meant
                 found = line if says(unlifted) else ""
             elif found and _says_keep_going(line):
                 found = ""
