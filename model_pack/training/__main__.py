@@ -1,12 +1,10 @@
 """Train the `evidence` pack and write it into model_pack/. After a kill, run it again to resume."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from huggingface_hub import snapshot_download
-from torch import Tensor
 
 from model_pack.rehash import rehash
 from model_pack.training.blend import fit_blend
@@ -14,7 +12,7 @@ from model_pack.training.calibration import calibrate
 from model_pack.training.encoder import Encoder
 from model_pack.training.examples import HELD_OUT_OWNERS, PACK, load_examples
 from model_pack.training.export import export
-from model_pack.training.network import Item, to_item
+from model_pack.training.network import to_item
 from model_pack.training.tuning import Network, tune
 from realstop_server.architectures import read_config
 from realstop_server.formats.evidence_input import TurnWriter
@@ -50,9 +48,7 @@ def main() -> None:
     network = Network(Encoder(base, LAYERS, FROZEN_LAYERS), training[:SAMPLE])
     tune(network, training, options.run / "tuning.pt", options.seed)
 
-    blend, scores = fit_blend(
-        network.head, items, held_out, _vectors(network, held_out, options.run / "held_out.pt")
-    )
+    blend, scores = fit_blend(network.head, items, held_out, network.vectors(held_out))
     calibration = calibrate([item.example for item in held_out], scores)
     export(PACK, network, blend, calibration, writer)
     print(calibration, f"pack {rehash(PACK, PACK.parent / 'hashes.json')}", sep="\n")
@@ -66,14 +62,6 @@ def _fetch_base() -> Path:
         if mismatch := file.mismatch(folder / name):
             raise SystemExit(f"{folder / name} {mismatch}")
     return folder
-
-
-def _vectors(network: Network, items: Sequence[Item], cache: Path) -> Tensor:
-    if not cache.exists():
-        torch.save(network.vectors(items), cache.with_suffix(".tmp"))
-        cache.with_suffix(".tmp").replace(cache)
-    vectors: Tensor = torch.load(cache)
-    return vectors
 
 
 if __name__ == "__main__":

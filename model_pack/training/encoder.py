@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from realstop_server.architectures.deberta import LINEARS, DebertaConfig
 from realstop_server.formats.evidence_input import Ids
 
-RANK, SCALE = 32, 1.0
+RANK = 32
 
 
 def _by_distance(scores: Tensor) -> Tensor:
@@ -25,9 +25,9 @@ class Encoder(nn.Module):
     def __init__(self, base: Path, layers: int, frozen: int) -> None:
         super().__init__()
         self.config = DebertaConfig.model_validate_json((base / "config.json").read_bytes())
-        self.layers, self.frozen = layers, frozen
+        self.layers = layers
         self._stored = {
-            name.removeprefix("deberta."): value
+            name.removeprefix(self.config.task_prefix): value
             for name, value in load_file(base / "model.safetensors").items()
         }
         self.adapted = [f"encoder.layer.{at}.{name}" for at in range(frozen, layers) for name in LINEARS]
@@ -54,7 +54,7 @@ class Encoder(nn.Module):
     def adapter(self) -> dict[str, Tensor]:
         tensors: dict[str, Tensor] = {}
         for name, a, b in zip(self.adapted, self.lora_a, self.lora_b, strict=True):
-            tensors |= {f"{name}.lora_a": a.detach().half(), f"{name}.lora_b": (b.detach() * SCALE).half()}
+            tensors |= {f"{name}.lora_a": a.detach().half(), f"{name}.lora_b": b.detach().half()}
         return tensors
 
     def forward(self, turns: Sequence[Ids]) -> Tensor:
@@ -114,4 +114,4 @@ class Encoder(nn.Module):
             return out
         at = self.adapted.index(name)
         low = functional.linear(states, self.lora_a[at].to(self.precision))
-        return out.addmm_(low, self.lora_b[at].to(self.precision).T, alpha=SCALE)
+        return out.addmm_(low, self.lora_b[at].to(self.precision).T)

@@ -4,7 +4,9 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, model_validator
+
+from realstop_server.architectures.sizes import Sizes
 
 LINEARS = (
     "attention.self.query_proj",
@@ -17,18 +19,11 @@ LINEARS = (
 NORMS = ("attention.output.LayerNorm", "output.LayerNorm")
 
 
-class DebertaConfig(BaseModel, frozen=True):
-    """A setting that the back ends do not implement has one allowed value, so that it is refused."""
-
+class DebertaConfig(Sizes, frozen=True):
     embeddings: ClassVar[str] = "embeddings.word_embeddings"
     task_prefix: ClassVar[str] = "deberta."
 
     model_type: Literal["deberta-v2"]
-    vocab_size: PositiveInt
-    hidden_size: PositiveInt
-    intermediate_size: PositiveInt
-    num_hidden_layers: PositiveInt
-    num_attention_heads: PositiveInt
     max_position_embeddings: PositiveInt = 512
     position_buckets: PositiveInt
     layer_norm_eps: PositiveFloat = 1e-7
@@ -49,10 +44,6 @@ class DebertaConfig(BaseModel, frozen=True):
         if not 2 <= self.position_buckets < 2 * (self.max_position_embeddings - 1):
             raise ValueError("position_buckets does not fit max_position_embeddings")
         return self
-
-    @property
-    def head_size(self) -> int:
-        return self.hidden_size // self.num_attention_heads
 
     def distance_rows(self, length: int) -> NDArray[np.int64]:
         """Rows of the table of distances, [2, 2 * length], for a query and then for a key.

@@ -4,6 +4,8 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, model_validator
 
+from realstop_server.architectures.sizes import Sizes
+
 LayerType = Literal["full_attention", "sliding_attention"]
 
 
@@ -12,18 +14,11 @@ class Rope(BaseModel):
     rope_theta: PositiveFloat | None = None
 
 
-class ModernBertConfig(BaseModel, frozen=True):
-    """A setting that the back ends do not implement has one allowed value, so that it is refused."""
-
+class ModernBertConfig(Sizes, frozen=True):
     embeddings: ClassVar[str] = "embeddings.tok_embeddings"
     task_prefix: ClassVar[str] = "model."
 
     model_type: Literal["modernbert"]
-    vocab_size: PositiveInt
-    hidden_size: PositiveInt
-    intermediate_size: PositiveInt
-    num_hidden_layers: PositiveInt
-    num_attention_heads: PositiveInt
     max_position_embeddings: PositiveInt = 8192
     local_attention: PositiveInt = 128
     norm_eps: PositiveFloat = 1e-5
@@ -47,10 +42,6 @@ class ModernBertConfig(BaseModel, frozen=True):
         if self.layer_types is not None and len(self.layer_types) < self.num_hidden_layers:
             raise ValueError("layer_types is shorter than num_hidden_layers")
         return self
-
-    @property
-    def head_size(self) -> int:
-        return self.hidden_size // self.num_attention_heads
 
     @property
     def reach(self) -> int:

@@ -23,8 +23,6 @@ from realstop_server.weights import EncoderWeights
 
 
 class GraphInputs:
-    """The embeddings stay in numpy, since a table in the graph would be copied."""
-
     def __init__(self, config: DebertaConfig, weights: EncoderWeights) -> None:
         self._config = config
         self._embeddings = weights.embeddings()

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from realstop_server.architectures.modernbert import ModernBertConfig
 from realstop_server.backends.cpu_nodes import (
     MASKED,
-    TO_THE_END,
     Node,
     join_heads,
     linear,
     normalise,
     padded,
+    rotate,
     split_heads,
 )
 from realstop_server.backends.quiet_openvino import ops, ov
@@ -24,7 +24,7 @@ from realstop_server.weights import EncoderWeights
 
 
 class GraphInputs:
-    """What stays in numpy: a table in the graph would be copied, and bf16 is too coarse for rotary angles."""
+    """The rotary angles are worked out in numpy, since bf16 is too coarse for them."""
 
     def __init__(self, config: ModernBertConfig, weights: EncoderWeights) -> None:
         self._reach = config.reach
@@ -84,11 +84,3 @@ def _mlp(x: Node, config: ModernBertConfig, weights: EncoderWeights, layer: int)
     fused = weights.merged(f"layers.{layer}.mlp.Wi") * weights.merged(f"layers.{layer}.mlp_norm")
     value, gate = (linear(x, part) for part in np.split(fused, 2))
     return linear(ops.multiply(ops.gelu(value, "erf"), gate), weights.merged(f"layers.{layer}.mlp.Wo"))
-
-
-def rotate(heads: Node, cos: Node, sin: Node, *, half: int) -> Node:
-    # In exactly this form, the runtime recognises it and runs one rotary kernel.
-    first = ops.slice(heads, [0], [half], [1], [3])
-    second = ops.slice(heads, [half], [TO_THE_END], [1], [3])
-    turned = ops.concat([ops.multiply(second, np.float32(-1)), first], -1)
-    return ops.add(ops.multiply(heads, cos), ops.multiply(turned, sin))

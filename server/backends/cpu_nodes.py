@@ -1,4 +1,4 @@
-"""What the encoders' OpenVINO graphs share."""
+"""What the OpenVINO graphs share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,3 +41,11 @@ def split_heads(x: Node, config: EncoderConfig) -> Node:
 
 def join_heads(x: Node, config: EncoderConfig) -> Node:
     return ops.reshape(ops.transpose(x, SWAP_TOKENS_AND_HEADS), [0, 0, config.hidden_size], True)
+
+
+def rotate(heads: Node, cos: Node, sin: Node, *, half: int) -> Node:
+    # In exactly this form, the runtime recognises it and runs one rotary kernel.
+    first = ops.slice(heads, [0], [half], [1], [3])
+    second = ops.slice(heads, [half], [TO_THE_END], [1], [3])
+    turned = ops.concat([ops.multiply(second, np.float32(-1)), first], -1)
+    return ops.add(ops.multiply(heads, cos), ops.multiply(turned, sin))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from realstop.errors import RealStopError
+from realstop_server.architectures.sizes import Sizes
 from realstop_server.formats import Floats
 from realstop_server.installed import InstalledPack
 from realstop_server.json_files import read_json
@@ -16,15 +17,10 @@ EMBEDDINGS = "embed_tokens"
 MAX_TOKENS = 8192
 
 
-class GraniteConfig(BaseModel, frozen=True):
+class GraniteConfig(Sizes, frozen=True):
     """A setting that the CPU graph does not implement has one allowed value, so that it is refused."""
 
     model_type: Literal["granite"]
-    vocab_size: PositiveInt
-    hidden_size: PositiveInt
-    intermediate_size: PositiveInt
-    num_hidden_layers: PositiveInt
-    num_attention_heads: PositiveInt
     num_key_value_heads: PositiveInt
     rms_norm_eps: PositiveFloat
     rope_theta: PositiveFloat
@@ -37,10 +33,6 @@ class GraniteConfig(BaseModel, frozen=True):
     attention_bias: Literal[False]
     mlp_bias: Literal[False]
     rope_scaling: None = None
-
-    @property
-    def head_size(self) -> int:
-        return self.hidden_size // self.num_attention_heads
 
 
 class Decoder(Protocol):

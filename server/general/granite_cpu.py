@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from realstop_server.backends import cpu
-from realstop_server.backends.cpu_modernbert import rotate
-from realstop_server.backends.cpu_nodes import MASKED, SWAP_TOKENS_AND_HEADS, TO_THE_END, Node
+from realstop_server.backends.cpu_nodes import MASKED, SWAP_TOKENS_AND_HEADS, TO_THE_END, Node, rotate
 from realstop_server.backends.quiet_openvino import ops, ov
 from realstop_server.formats import Floats
 from realstop_server.general.granite import EMBEDDINGS, MAX_TOKENS, GraniteWeights
