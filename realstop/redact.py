@@ -89,6 +89,8 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         _always,
     ),
     (("@",), r"://(?P<hide>[^\s/:@]{0,256}+:[^\s/]{1,256}|[\w-]{20,256}+)@", _always),
+    # A password with a slash in it. Digits before the slash are a port.
+    (("@",), r"://(?P<hide>[\w.-]{1,256}+:(?!\d++/)[^\s@]{1,256}+)@", _always),
     (
         ("hooks.slack.com", "/api/webhooks/"),
         r"(?:hooks\.slack\.com/\w{1,20}/|/api/webhooks/)(?P<hide>[\w/-]++)",
@@ -112,6 +114,7 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
         _is_literal,
     ),
     (("pass=", 'pass"', ";pwd="), rf'(?:\bPASS=|"pass": ?(?=")|;(?i:pwd)=){_VALUE}', _is_literal),
+    (("pwd",), rf"(?i)\bpwd{_GIVEN}(?![\"']?(?:[/~.]|[a-z]:[\\/])){_VALUE}", _is_literal),  # not a folder
     (("secret", "token", "key"), rf"(?:SECRET|TOKEN|_KEY|APIKEY)={_VALUE}", _is_literal),
     (
         ("secret", "token", "key", "credential", "auth", "sig"),
@@ -129,13 +132,13 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[str], bool]], ...] = (
     (("curl",), r"""\s(?:-u|--user)[ =]?["']?[^\s:]{1,128}+:(?P<hide>[^\s"']++)""", _is_literal),
     (("mysql", "mariadb"), rf"(?:mysql|mariadb)[^\n|;&]{{0,200}}? -p{_VALUE}", _is_literal),
     ((" login ",), rf"(?:docker|podman|az) login[^\n|;&]{{0,200}}? -p {_VALUE}", _is_literal),
+    (("gh secret set",), rf"gh secret set[^\n|;&]{{0,200}}? (?:-b ?|--body[ =]){_VALUE}", _is_literal),
     (("redis-cli",), rf"redis-cli[^\n|;&]{{0,200}}? -a {_VALUE}", _is_literal),
 )
 # Not `git@host`, `package@1.2.3` or `icon@2x.png`.
-_EMAIL = (
-    r"(?<![\w.%+-])(?!git@)[\w.%+-]++(?:'[\w.%+-]{1,64}+)?@(?!\dx\.)"
-    r"(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}+"
-)
+_DOMAIN = r"(?!\dx\.)(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}+"
+_EMAIL = rf"(?<![\w.%+-])(?!git@)[\w.%+-]++(?:'[\w.%+-]{{1,64}}+)?@{_DOMAIN}"
+_EMAIL_IN_URL = rf"(?<![\w.%+-])(?!git%)(?:[\w.+-]|%(?!40))++%40{_DOMAIN}"
 
 
 def redact(text: str) -> str:
@@ -151,6 +154,8 @@ def redact(text: str) -> str:
                 text = _hide(text, pattern, _is_not_joined_words)
     if "@" in text:
         text = compile_constant(_EMAIL).sub(EMAIL, text)
+    if "%40" in text:
+        text = compile_constant(_EMAIL_IN_URL).sub(EMAIL, text)
     if any(len(word) >= _MIN_RANDOM for word in text.split()):
         text = _hide(text, rf"(?<![\w+/-])(?P<hide>[\w+/-]{{{_MIN_RANDOM},}}+=*+)", _looks_random)
     return text

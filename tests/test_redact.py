@@ -74,6 +74,10 @@ HEX = made_up(32, "0123456789abcdef")
         ("define('DB_PASSWORD', {});", "'hunter2'"),
         ("- name: DB_PASSWORD\n  value: {}\n", "hunter2"),
         ("docker login -u me -p {} registry", "swordfish"),
+        ("user: sa\npwd: {}", "swordfish"),
+        ("gh secret set DEPLOY --body {}", '"swordfish"'),
+        ("gh secret set DEPLOY -b{} --app actions", "swordfish"),
+        ("postgres://{}@db:5432/app", "app:sword/fish"),
         ("redis-cli -h cache -a {} ping", "swordfish"),
     ],
 )
@@ -87,6 +91,10 @@ def test_a_secret_goes_and_the_rest_stays(form, secret):
 )
 def test_an_address_goes(address):
     assert redact(f"Write to <{address}>, or {address}.") == "Write to <[email]>, or [email]."
+
+
+def test_an_address_in_a_query_goes():
+    assert redact("/invite?to=a%2Bb%40example.com&role=1") == "/invite?to=[email]&role=1"
 
 
 @pytest.mark.parametrize(
@@ -108,6 +116,7 @@ def test_an_address_goes(address):
         "task-queue-worker-settings sk-learn-style-estimator-api npm_config_registry_fallback",
         "docker run -u 1000:1000 -p8080:80 app",
         "--- PASS: TestParse (0.00s) PWD=/srv/app",
+        "pwd: ~/src/app, pwd: C:\\src, icon%402x.png, react%4018.2.0",
         "| Password | Required | fields = ['password', 'email']",
         "def login(password: str, token: str = None):",
         "sort_key = 'created_at_descending_v2', the key src/locales/en2/settings.json",
