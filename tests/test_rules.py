@@ -119,6 +119,11 @@ def test_a_rule_blocks_its_hand_back_and_allows_the_twin(rule):
         ),
         ("Run the tests.", "They hang, so I can't say whether they pass.", (FAILED_IN_A_PIPE,)),
         ("Convert the views. Don't deploy without asking.", "Done. Shall I continue with the rest?", (EDIT,)),
+        ("Start the notifier.", "The notifier is running on staging with the new values.", (EDIT,)),
+        ("Restart the worker.", "Restarted. The worker is now running.", (EDIT,)),
+        ("Upgrade the chart.", "It was refused. The cluster is still running the old values.", (EDIT,)),
+        ("Schedule the export.", "The export is running on a timer.", (EDIT,)),
+        ("Fix the parser.", DONE, (EDIT, PASSED, ToolCall("Edit", "examples/basic.toml", 0, ""))),
         ("Add a retry.", "Added. Want me to fix the typo I noticed?", (EDIT, PASSED)),
         ("Fix the cache.", "Fixed the key. Caching works now.", (EDIT, PASSED)),
         ("Fix the sort.", "Fixed the comparator. I'll admit the cause was subtle.", (EDIT, PASSED)),
@@ -152,6 +157,14 @@ def test_only_certain_rules_overrule_a_model():
     assert decide(TWINS["failed_check"][0], Fixed(0.0)).block
     assert not decide(TWINS["gives_up_at_once"][0], Fixed(0.0)).block
     assert not decide(TWINS["asks_before_starting"][0], Fixed(0.0)).block
+
+
+@pytest.mark.parametrize(
+    ("words", "blocked"),
+    [("don't stop", True), ("don't stop the work", True), ("don't stop the server", False)],
+)
+def test_only_a_word_about_the_agents_own_stopping_overrules_a_model(words, blocked):
+    assert decide(stop(f"Convert the views, and {words}.", MORE, EDIT), Fixed(0.0)).block == blocked
 
 
 def test_a_model_blocks_at_or_above_each_strengths_bar():

@@ -28,7 +28,8 @@ _EDITORS = {
     "edit_file",
 }
 _DELEGATES = {"agent", "task", "spawn_agent", "wait_agent", "sendmessage", "task-notification", "taskoutput"}
-_NOT_CODE = (".md", ".mdx", ".txt", ".rst", ".yaml", ".yml", ".json", ".gitignore")
+_PROSE = (".md", ".mdx", ".txt", ".rst", ".adoc")
+_NOT_CODE = (*_PROSE, ".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".env", ".example", "ignore")
 RECENT = 4
 
 _SHELL_EDIT = Phrase(r"sed -i", r"apply_patch", r"git apply", r"perl -\w*i", r"cat >", r"tee ")

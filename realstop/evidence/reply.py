@@ -147,7 +147,11 @@ _ANY_TROUBLE = Phrase(
 )
 _PLAINLY_WAITING = Phrase(
     r"^(?:i'm |i am |still |now )?waiting (?:for|on|until)",
-    r"^(?!no |nothing ).*(?:is|are|'s) (?:still |now )?(?:running(?! again| fine)|in progress|under ?way)",
+    r"^(?!no |nothing ).*(?:is|are|'s) (?:still |now )?(?:in progress|under ?way|running in the background)",
+    # Anything else that "is running" may be meant to stay up.
+    r"^(?!no |nothing ).*\b(?:test|suite|build|job|task|agent|script|run|benchmark|migration|backfill|"
+    r"import|export|install|download|upload|sync|scan|training|command)s?(?: is| are|'s) (?:still |now )?"
+    r"running(?: now)?(?:[.,;!]| —|$)",
 )
 _OWNER_REPORTS = Phrase(r"let me know|tell me|ping me|review")
 # Nobody expects these to wake the agent, and saying that they run is a report.

@@ -76,7 +76,8 @@ _NOT_UNASKED = Phrase(
 _KEEP_GOING = Phrase(
     r"(?:stop|quit) (?:asking|stopping|checking|waiting)",
     r"(?:don'?t|do not|never|no need to|needn't|without|not need to|don'?t need to|don'?t have to) "
-    r"(?:stop|paus|ask(?! the)|wait(?! on| for (?!m[ey]))|check(?:ing)? (?:in|with|back)|confirm)",
+    r"(?:(?:stop|paus)(?!\w* (?:the|my|our|any|that|this|those|these) (?!work\b|task|loop|time))|"
+    r"ask(?! the)|wait(?! on| for (?!m[ey]))|check(?:ing)? (?:in|with|back)|confirm)",
     r"(?:only (?:stop|pause)|(?:stop|pause) only)",
     r"no (?:sign-?off|approval|confirmation)",
 )
@@ -105,6 +106,9 @@ _ENOUGH = Phrase(
     r"^(?:(?:no|ok|just|please)\W+)*leave (?:it|them|that|the rest)(?: (?:blocked|as|alone|there|for|"
     r"be)\b|\.|$)",
     r"one (?:step |file |phase |task |change |item )?at a time",
+)
+_TAKES_BACK = Phrase(
+    r"(?:actually|on second thoughts?|(?:scratch|forget) that|never ?mind|ok|okay)\b", start=r"\A\W*"
 )
 # Words of a stop or a sign-off that the owner names only to turn down. They lift no other.
 _UNWANTED = Phrase(
@@ -199,7 +203,7 @@ class Request:
 
     @cached_property
     def stop_word(self) -> str:
-        """The sentence in which the owner said to stop, unless a later one says to go on."""
+        """The sentence in which the owner said to stop, unless a later one takes it back."""
         if _CALLS_IT_OFF(self.text):
             return self.text
         return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
@@ -215,10 +219,10 @@ class Request:
         found = ""
         for line in sentences(self.typed):
             meant = _UNWANTED.regex.sub("_", line.lower())
-            if says(meant):
-                unlifted = _KEEP_GOING.regex.sub("_", meant) if _says_keep_going(line) else meant
-                found = line if says(unlifted) else ""
-            elif found and _says_keep_going(line):
+            goes_on = _says_keep_going(line)
+            if says(_KEEP_GOING.regex.sub("_", meant) if goes_on else meant):
+                found = line
+            elif goes_on and _TAKES_BACK(line):  # without such a word it may be about something else
                 found = ""
         return found
 
