@@ -16,6 +16,7 @@ from installing import (
     trust_in_codex,
 )
 from servers import running_server
+from tiny_general import NAME, install_tiny_general
 
 from realstop.home import home_path
 from realstop.install import launcher
@@ -129,3 +130,12 @@ def test_the_entry_that_owners_have_trusted_never_changes(monkeypatch):
     monkeypatch.setenv("REALSTOP_HOME", "/home/Zoë O'Neil")
     hook = Hook("Stop", 0, 0, fields | {"command": launcher.hook_command("Stop")})
     assert trust_hash(hook) == "sha256:18ab09a2833d047ee9f847e17271289bc8190621b205f76127b5854c2f1d99df"
+
+
+def test_a_changed_file_of_the_general_model_is_named(healthy):
+    install_tiny_general()
+    assert f"general: every file of {NAME}" in findings("ok", 0)
+    Path(home_path("packs"), NAME, "config.json").write_text("{}")
+    failure = findings("fail", 1)
+    assert "config.json" in failure
+    assert f"setup --general {NAME}" in failure

@@ -5,7 +5,7 @@ import os
 
 import click
 
-from realstop.install.checks import check_database, check_hook, check_judge, check_settings
+from realstop.install.checks import check_database, check_general, check_hook, check_judge, check_settings
 from realstop.install.client_checks import check_clients
 from realstop.settings import load_settings
 from realstop.text import printable
@@ -29,6 +29,7 @@ def doctor(context: click.Context, as_json: bool) -> None:
         *check_settings(settings),
         *check_database(),
         *check_judge(settings),
+        *check_general(settings),
     ]
     healthy = all(finding.state != "fail" for finding in findings)
     if as_json:

@@ -110,3 +110,14 @@ def check_judge(settings: Settings) -> Iterator[Finding]:
             )
         else:
             yield Finding("ok", "judge", f"a turn was scored by {server.describe()}")
+
+
+def check_general(settings: Settings) -> Iterator[Finding]:
+    if not settings.general_model:
+        return
+    try:
+        verify_pack(settings.general_model, "--general")
+    except RealStopError as error:
+        yield Finding("fail", "general", str(error))
+    else:
+        yield Finding("ok", "general", f"every file of {settings.general_model} has its recorded hash")
