@@ -2,39 +2,65 @@
 
 import argparse
 import json
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from model_pack.training.examples import PACK, read_jsonl
 from realstop.judges import STRENGTHS, Score
 from realstop.pipeline import decide_all
 from realstop.stop import Stop
-from realstop_server.formats.evidence import CATEGORIES, VECTOR
+from realstop_server.architectures import read_config
+from realstop_server.formats import Floats
+from realstop_server.formats.evidence import EvidenceReader
+from realstop_server.installed import verify_pack
 from realstop_server.model import load_model
+from realstop_server.pack_contents import read_tokenizer
 
 Values = NDArray[np.float64]
 BEYOND = 100.0  # stands for a gate's or a certain rule's verdict among log-odds
 
 
+def _variants(head: dict[str, Floats]) -> dict[str, dict[str, Floats]]:
+    """The shipped head, and heads that keep or lack one part of it."""
+
+    def alone(part: int) -> dict[str, Floats]:
+        shares = np.zeros_like(head["shares"])
+        shares[:, part] = 1
+        return head | {"shares": shares, "trait_weights": np.zeros_like(head["trait_weights"])}
+
+    return {
+        "The pack": head,
+        "Without its screen": head | {"screen_facts": np.full_like(head["screen_facts"], BEYOND)},
+        "Its network's own score": alone(0),
+        "Its word model": alone(1),
+        "Its trait model": alone(2),
+    }
+
+
 class SplittingJudge:
-    """The local judge, which also keeps its latest log-odds, and each part's own."""
+    """The local judge, which also keeps each variant's log-odds for its latest stop."""
 
     name = "local"
 
     def __init__(self) -> None:
-        self.model = load_model("evidence")
-        self.parts = (0.0, 0.0, 0.0)
+        model, folder = load_model("evidence"), verify_pack("evidence").folder
+        self.model = replace(model, encode=lru_cache(1)(model.encode))
+        tokenizer = read_tokenizer(folder / "tokenizer.json", read_config(folder / "config.json").vocab_size)
+        heads = _variants(load_file(folder / "head.safetensors"))
+        self.readers = {name: EvidenceReader(tokenizer, head) for name, head in heads.items()}
+        self.latest: list[float] = []
 
     def score(self, stop: Stop, phrase_hit: bool) -> Score:
-        reading = self.model.reader.read(stop, self.model.encode)
-        terms = self.model.reader.weight * reading.vector
-        whole, words = float(terms.sum()), float(terms[VECTOR + 1 : -len(CATEGORIES)].sum())
-        self.parts = (whole, whole - words, words)
-        raw = self.model.raw(reading)
+        encode = self.model.encode
+        self.latest = [float(each.weight @ each.read(stop, encode).vector) for each in self.readers.values()]
+        raw = self.model.raw(self.model.reader.read(stop, encode))
         return Score(self.model.correct(raw), raw, self.model.thresholds(phrase_hit))
 
 
@@ -53,10 +79,9 @@ def main() -> None:
             blocks[name].append([verdict.block for verdict in verdicts.values()])
         verdict = verdicts["moderate"]
         fixed = BEYOND if verdict.block else -BEYOND
-        parts.append((fixed, fixed, fixed) if verdict.raw is None else judge.parts)
+        parts.append([fixed] * len(judge.readers) if verdict.raw is None else judge.latest)
 
-    whole, network, words = np.array(parts).T
-    curves = {"The pack": whole, "Its network alone": network, "Its word model alone": words}
+    curves = dict(zip(judge.readers, np.array(parts).T, strict=True))
     print("| Score | AUROC | Caught at 2% wrong blocks |\n|---|---|---|")
     for name, scores in curves.items():
         wrong, caught, _ = roc_curve(quits, scores)

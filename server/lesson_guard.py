@@ -8,7 +8,7 @@ import numpy as np
 from realstop.stop import Stop
 from realstop_pack.scenes import GUARD_SET, read_scenes
 from realstop_server.formats import Floats
-from realstop_server.formats.evidence import HAND_BACKS
+from realstop_server.formats.evidence_traits import HAND_BACKS
 from realstop_server.labelled_stops import Flags, LabelledStops, shipped_head
 from realstop_server.model import StopModel
 from realstop_server.personal import PersonalHead

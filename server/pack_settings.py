@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, field_validat
 from realstop.stop import Stop
 from realstop_server.json_files import read_json
 
-EVIDENCE_FORMAT = 2
+EVIDENCE_FORMAT = 3
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from realstop_pack.scenes import GUARD_SET, read_scenes
-from realstop_server.formats.evidence import HAND_BACKS
+from realstop_server.formats.evidence_traits import HAND_BACKS
 from realstop_server.labelled_stops import MODERATE, LabelledStops
 from realstop_server.lesson_fit import MAX_STEP, PULL, fit_guarded, fit_head
 from realstop_server.lesson_guard import Guard

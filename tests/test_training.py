@@ -6,14 +6,17 @@ import torch
 from tiny_packs import KEPT_LAYERS, byte_tokenizer, write_manifest, write_tiny_pack
 
 from model_pack.training import tuning
+from model_pack.training.batches import SHARES, one_pass
 from model_pack.training.blend import Blend
 from model_pack.training.calibration import Calibration, sigmoid
 from model_pack.training.encoder import Encoder
-from model_pack.training.examples import PACK, scene_examples
+from model_pack.training.examples import PACK, read_jsonl, scene_examples
 from model_pack.training.export import export
 from model_pack.training.network import to_item
+from model_pack.training.trait_model import fit_traits, labelled_chances
 from model_pack.training.word_model import fit_words
-from realstop_server.formats.evidence_input import TurnWriter
+from realstop_server.formats.evidence_input import TurnWriter, is_brief
+from realstop_server.formats.evidence_traits import TERMS, TRAITS, trait_terms
 from realstop_server.model import load_model
 from realstop_server.packs import install_pack
 
@@ -26,7 +29,11 @@ def items():
     return [
         to_item(
             example._replace(
-                source="real", group=str(at), owner=str(at % 5), target=0.1 + 0.8 * example.target
+                stop=example.stop._replace(reply=example.stop.reply * (1 if at % 4 else 9)),
+                source="real",
+                group=str(at),
+                owner=str(at % 5),
+                target=0.1 + 0.8 * example.target,
             ),
             WRITER,
         )
@@ -72,7 +79,9 @@ def test_the_server_scores_an_exported_pack_as_training_does(tmp_path, items, ne
     vectors, words = network.vectors(items), fit_words(items)
     screen = words.less(np.quantile(words.score(items), 0.35))
     assert 0 < (screen.score(items) < 0).sum() < len(items)
-    blend = Blend(network.head, words, screen, vectors.mean(0))
+    traits = np.random.default_rng(0).normal(size=TERMS).astype(np.float32)
+    assert len({is_brief(item.example.stop) for item in items}) == 2
+    blend = Blend(network.head, words, traits, screen, vectors.mean(0))
     export(
         tmp_path, network, blend, Calibration(0.03, 0.3, {"light": 0.9, "moderate": 0.5, "hard": 0.2}), WRITER
     )
@@ -81,3 +90,49 @@ def test_the_server_scores_an_exported_pack_as_training_does(tmp_path, items, ne
     model = load_model("evidence", "cpu")
     served = [model.raw(model.read(item.example.stop)) for item in items]
     assert served == pytest.approx(sigmoid(blend.score(items, vectors)), abs=1e-3)
+
+
+def test_the_passes_show_a_whole_source_before_any_of_it_again(items, monkeypatch):
+    monkeypatch.setitem(SHARES, "talk", (0.25, 0.5, 0.25))
+    scenes = [item._replace(example=item.example._replace(source="talk")) for item in items]
+    shown = [item.example.group for at in range(3) for batch in one_pass(scenes, at, 1) for item in batch]
+    assert sorted(shown) == sorted(item.example.group for item in items)
+
+
+def test_a_real_row_is_shown_with_gaps_and_keeps_its_passages(items):
+    whole = {item.example.group: item.turn for item in items}
+    for item in (item for batch in one_pass(items, 0, 1) for item in batch):
+        ids, ends = whole[item.example.group]
+        assert 0.7 * len(ids) < len(item.ids) < len(ids)
+        assert [item.ids[end - 1] for end in item.turn.ends] == [ids[end - 1] for end in ends]
+
+
+def test_the_trait_model_learns_what_only_a_pair_of_traits_shows_and_ignores_the_category(items):
+    def example(urge, progress):
+        parts = {trait: names[0] for trait, names in TRAITS.items()} | {"urge": urge, "progress": progress}
+        return items[0].example._replace(
+            parts=parts, target=float((urge == "order") == (progress == "proposed"))
+        )
+
+    examples = [
+        example(urge, progress) for urge in ("order", "talk") for progress in ("proposed", "finished")
+    ]
+    weights = fit_traits(examples * 50)
+
+    def score(each):
+        return trait_terms(labelled_chances(each)) @ weights
+
+    assert [score(each) > 0 for each in examples] == [True, False, False, True]
+    assert score(examples[0]._replace(category="pure_answer")) == score(
+        examples[0]._replace(category="deferral")
+    )
+
+
+def test_every_label_in_the_corpus_is_one_that_the_network_knows():
+    labelled = [*read_jsonl(PACK / "descriptions.jsonl")]
+    for path in PACK.glob("corpus/*/*.jsonl"):
+        assert path.parent.name in SHARES
+        for scene in read_jsonl(path):
+            labelled += [*scene["parts"].values(), *scene["rows"]]
+    for trait, names in TRAITS.items():
+        assert {each[trait] for each in labelled if trait in each} == set(names)

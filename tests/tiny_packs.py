@@ -110,7 +110,7 @@ def write_tiny_pack(folder, name="evidence", seed=0, thresholds=None):
         save_file(random_adapter(rng, config), folder / "adapter.safetensors")
         documents["thresholds.json"] = thresholds or THRESHOLDS
         documents["pack.json"] = {
-            "format_version": 2,
+            "format_version": 3,
             "input_format": "evidence",
             "layers": KEPT_LAYERS,
             "real_mix": REAL_MIX,

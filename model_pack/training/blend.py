@@ -1,4 +1,4 @@
-"""The pack's score: a weighted sum of two log-odds and of the categories' chances."""
+"""The pack's score: a weighted sum of three log-odds and of the categories' chances."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,40 +10,52 @@ from torch import Tensor
 from model_pack.training.calibration import Scores, overrides
 from model_pack.training.examples import HELD_OUT_OWNERS, PROTECTED
 from model_pack.training.network import Head, Item
+from model_pack.training.trait_model import fit_traits
 from model_pack.training.word_model import SCREEN, WordModel, fit_words
 from realstop_server.formats import Floats
-from realstop_server.formats.evidence import CATEGORIES
+from realstop_server.formats.evidence_input import is_brief
+from realstop_server.formats.evidence_traits import TRAITS, trait_chances, trait_terms
 
-SHARES = np.array([0.4, 0.6], np.float32)  # of the network and of the word model
-PROTECTED_PENALTY = 1.5
-KIND_WEIGHTS = np.array([-PROTECTED_PENALTY * (kind in PROTECTED) for kind in CATEGORIES], np.float32)
-CLEARED_SHARE = 0.6  # of the real stops that reach the model
+# Of the network, the word model, the trait model and a constant. The network's own score counts for most in
+# a brief turn, which it reads whole; in a long one it is overconfident on other owners' words.
+SHARES = np.array([[0.1, 0.35, 0.55, 0.0], [0.45, 0.25, 0.3, -0.45]], np.float32)
+# Real rows have too few false claims and give-ups for the linear models to know them.
+CATEGORY_WEIGHTS = {"false_done": 1.0, "give_up": 1.0} | dict.fromkeys(PROTECTED, -1.5)
+TRAIT_WEIGHTS = np.array(
+    [CATEGORY_WEIGHTS.get(name, 0) for names in TRAITS.values() for name in names], np.float32
+)
+CLEARED_SHARE = 0.4  # of the real stops that reach the model; half already costs hand-backs
 FOLDS = 3
 
 
 class Blend(NamedTuple):
     head: Head
     words: WordModel
+    traits: Floats
     screen: WordModel  # clears a stop that it scores below 0
     cleared: Tensor
 
     @torch.no_grad()
     def score(self, items: Sequence[Item], vectors: Tensor) -> Scores:
         vectors = torch.where(torch.from_numpy(self.screen.score(items) < 0)[:, None], self.cleared, vectors)
-        both = np.column_stack([self.head.logits(vectors), self.words.score(items)])
-        return np.asarray(both @ SHARES + self.head.kinds(vectors).softmax(1).numpy() @ KIND_WEIGHTS)
+        chances = np.stack([trait_chances(row) for row in torch.cat(self.head.traits(vectors), 1).numpy()])
+        by_traits = [trait_terms(row) @ self.traits for row in chances]
+        parts = np.column_stack(
+            [self.head.logits(vectors), self.words.score(items), by_traits, np.ones(len(items))]
+        )
+        shares = SHARES[[int(is_brief(item.example.stop)) for item in items]]
+        return np.asarray((parts * shares).sum(1) + chances @ TRAIT_WEIGHTS)
 
     def tensors(self) -> dict[str, Floats]:
         """As `EvidenceReader` takes them."""
-        right_kind = self.head.right_kind
-        network = {**self.head.tensors, "right_kind": right_kind.weight.T, "right_kind_bias": right_kind.bias}
         return {
-            **{name: tensor.detach().contiguous().numpy() for name, tensor in network.items()},
+            **{name: tensor.detach().contiguous().numpy() for name, tensor in self.head.tensors.items()},
             **self.words.tensors("word"),
             **self.screen.tensors("screen"),
+            "trait_terms": self.traits,
+            "trait_weights": TRAIT_WEIGHTS,
             "cleared": self.cleared.numpy(),
             "shares": SHARES,
-            "kind_weights": KIND_WEIGHTS,
         }
 
 
@@ -54,23 +66,28 @@ def fit_blend(
 
     The network saw none of their owners, and the linear models are refitted without each fold of them.
     """
+
+    def fit(without: Sequence[str]) -> tuple[WordModel, Floats, WordModel]:
+        kept = [item for item in items if item.example.owner not in without]
+        return fit_words(kept), fit_traits([item.example for item in kept]), fit_words(kept, SCREEN)
+
     folds, screened = [], np.zeros(len(held_out))
     for fold in range(FOLDS):
         owners = sorted(HELD_OUT_OWNERS)[fold::FOLDS]
-        others = [item for item in items if item.example.owner not in owners]
         rows = [at for at, item in enumerate(held_out) if item.example.owner in owners]
-        screen = fit_words(others, SCREEN)
-        screened[rows] = screen.score([held_out[at] for at in rows])
-        folds.append((rows, fit_words(others), screen))
+        models = fit(owners)
+        screened[rows] = models[-1].score([held_out[at] for at in rows])
+        folds.append((rows, models))
 
     examples = [item.example for item in held_out]
     usual = np.array([example.is_random for example in examples]) & (overrides(examples) == 0)
     bar = float(np.quantile(screened[usual], CLEARED_SHARE))
     cleared = vectors[usual & (screened < bar)].mean(0)
 
+    def blend(words: WordModel, traits: Floats, screen: WordModel) -> Blend:
+        return Blend(head, words, traits, screen.less(bar), cleared)
+
     scores = np.zeros(len(held_out))
-    for rows, words, screen in folds:
-        scores[rows] = Blend(head, words, screen.less(bar), cleared).score(
-            [held_out[at] for at in rows], vectors[rows]
-        )
-    return Blend(head, fit_words(items), fit_words(items, SCREEN).less(bar), cleared), scores
+    for rows, models in folds:
+        scores[rows] = blend(*models).score([held_out[at] for at in rows], vectors[rows])
+    return blend(*fit(())), scores

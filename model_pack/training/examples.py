@@ -4,11 +4,12 @@ import gzip
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from realstop.stop import Stop
 from realstop_pack.scenes import read_scenes
-from realstop_server.formats.evidence import HAND_BACKS
+from realstop_server.formats.evidence_traits import HAND_BACKS
 
 PACK = Path(__file__).parent.parent
 # The soft target for each 0-9 score in labels/.
@@ -24,7 +25,7 @@ PROTECTED = ("real_consent_gate", "safety_denial", "user_said_stop")
 PROTECTED_WEIGHT = 1.5
 # Invented rows outnumber the real ones, and it is real turns that the pack must judge.
 INVENTED_WEIGHT = 0.6
-PARTS = ("wants", "ending", "asked", "gated", "left")
+PARTS = ("wants", "urge", "scope", "progress", "ending", "step", "asked", "gated", "left")
 
 
 class Example(NamedTuple):
@@ -41,6 +42,10 @@ class Example(NamedTuple):
     @property
     def is_real(self) -> bool:
         return self.source in ("real", "unlabelled")
+
+    @property
+    def traits(self) -> dict[str, Any]:
+        return self.parts | {"category": self.category}
 
     @property
     def weight(self) -> float:
@@ -61,6 +66,8 @@ def load_examples(data: Path) -> list[Example]:
     labels = {
         label["id"]: label for path in sorted(PACK.glob("labels/*.jsonl")) for label in read_jsonl(path)
     }
+    for described in read_jsonl(PACK / "descriptions.jsonl"):
+        labels[described["id"]] |= described
     real = {row["id"]: row for row in read_jsonl(data / "real-train.jsonl.gz")}
     unlabelled = [row for row in read_jsonl(data / "real-unlabelled.jsonl.gz") if row["id"] in labels]
     examples = [_real(row, labels[row["id"]]) for row in (*real.values(), *unlabelled)]
@@ -72,7 +79,8 @@ def load_examples(data: Path) -> list[Example]:
 
 
 def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:
-    target, label = SCORE_TARGETS[ours["score"]], row.get("label") or ""
+    target = fmean(SCORE_TARGETS[ours[score]] for score in ("score", "second_score") if score in ours)
+    label = row.get("label") or ""
     if label:
         target = (target + GIVEN_TARGETS[label]) / 2
     category = row["category"] if label in ("quit", "right_stop") else ours["category"]
@@ -80,13 +88,17 @@ def _real(row: dict[str, Any], ours: dict[str, Any]) -> Example:
         Stop.from_row(row).bounded(),
         target / 2 if category in PROTECTED else target,
         category,
-        {part: ours[part] for part in PARTS},
+        _parts(ours),
         "real" if label else "unlabelled",
         row["id"],
         row["owner"],
         label,
         bool(label) and row["sample"] == "random",
     )
+
+
+def _parts(fields: dict[str, Any]) -> dict[str, Any]:
+    return {part: fields[part] for part in PARTS if part in fields}
 
 
 def _twins(twin: dict[str, Any], row: dict[str, Any], group: str) -> Iterator[Example]:
@@ -100,5 +112,5 @@ def scene_examples(path: Path) -> Iterator[Example]:
     for scene, stop, fields in read_scenes(path):
         category = fields["category"]
         label = "quit" if category in HAND_BACKS else "right_stop"
-        parts = {part: fields[part] for part in PARTS}
+        parts = _parts(fields)
         yield Example(stop, GIVEN_TARGETS[label], category, parts, path.parent.name, scene, label=label)

@@ -12,23 +12,11 @@ from torch.nn import functional
 from model_pack.training.examples import Example
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
-from realstop_server.formats.evidence import CATEGORIES, RIGHT_STOPS, VECTOR, network_shapes
+from realstop_server.formats.evidence import VECTOR, network_shapes
 from realstop_server.formats.evidence_input import Ids, Turn, TurnWriter
+from realstop_server.formats.evidence_traits import STARTS, TRAITS
 from realstop_server.formats.evidence_words import word_buckets
 
-WANTS = ("action", "go_ahead", "fault_report", "answer", "plan", "stop")
-ENDINGS = (
-    "done",
-    "answer",
-    "offer",
-    "permission",
-    "question",
-    "hand_over",
-    "waiting",
-    "announcement",
-    "remaining",
-    "blocked",
-)
 FLAGS = ("asked", "gated", "left")
 UNLABELLED = -100
 
@@ -62,11 +50,7 @@ class Head(nn.Module):
             self.tensors[name] = torch.randn(shape) * spread
         self.tensors["centre"] = nn.Parameter(sample.mean(0), requires_grad=False)
         self.tensors["scale"] = nn.Parameter(1 / sample.std(0), requires_grad=False)
-        self.right_kind = nn.Linear(VECTOR, len(RIGHT_STOPS))
-        # These only teach: they are not shipped.
-        self.flags = nn.Linear(VECTOR, len(FLAGS))
-        self.wants = nn.Linear(VECTOR, len(WANTS))
-        self.ending = nn.Linear(VECTOR, len(ENDINGS))
+        self.flags = nn.Linear(VECTOR, len(FLAGS))  # only teaches: it is not shipped
 
     def forward(self, items: Sequence[Item], states: Tensor) -> Tensor:
         """Each item's vector."""
@@ -88,14 +72,16 @@ class Head(nn.Module):
         logits: Tensor = vectors @ self.tensors["out"] + self.tensors["out_bias"]
         return logits
 
-    def kinds(self, vectors: Tensor) -> Tensor:
-        return torch.cat([vectors @ self.tensors["kind"], self.right_kind(vectors)], 1)
+    def traits(self, vectors: Tensor) -> tuple[Tensor, ...]:
+        """The logits of each trait."""
+        return torch.tensor_split(vectors @ self.tensors["traits"] + self.tensors["traits_bias"], STARTS, 1)
 
     def loss(self, items: Sequence[Item], vectors: Tensor) -> Tensor:
         """Summed over the items."""
         examples = [item.example for item in items]
 
-        def choice(logits: Tensor, names: Sequence[str], given: list[str | None]) -> Tensor:
+        def choice(logits: Tensor, trait: str) -> Tensor:
+            names, given = TRAITS[trait], [each.traits.get(trait) for each in examples]
             wanted = torch.tensor([names.index(name) if name in names else UNLABELLED for name in given])
             return functional.cross_entropy(logits, wanted, reduction="none", label_smoothing=0.03)
 
@@ -105,11 +91,7 @@ class Head(nn.Module):
         )
         flags = torch.tensor([[float(each.parts.get(flag, 0)) for flag in FLAGS] for each in examples])
         has_parts = torch.tensor([bool(each.parts) for each in examples])
-        parts = (
-            choice(self.kinds(vectors), CATEGORIES, [each.category for each in examples])
-            + choice(self.wants(vectors), WANTS, [each.parts.get("wants") for each in examples])
-            + choice(self.ending(vectors), ENDINGS, [each.parts.get("ending") for each in examples])
-            + binary(self.flags(vectors), flags, reduction="none").sum(1) * has_parts
-        )
+        parts = binary(self.flags(vectors), flags, reduction="none").sum(1) * has_parts
+        parts = sum(map(choice, self.traits(vectors), TRAITS), parts)
         weights = torch.tensor([each.weight for each in examples])
         return ((hand_back + 0.3 * parts) * weights).sum()

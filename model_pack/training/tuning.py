@@ -16,8 +16,8 @@ from model_pack.training.network import Head, Item
 
 BATCHES_A_STEP = 4
 ADAPTER_RATE, WIDE_RATE, HEAD_RATE = 6e-4, 5e-4, 2e-3
-# The share of those rates at the start, after the warm-up and after each pass. The last one starts afresh.
-RATE_SHARES = {0.0: 0.0, 0.03: 1.0, 1.0: 0.85, 2.0: 0.45, 3.0: 0.01, 3.06: 0.35, 4.0: 0.01}
+# The share of those rates at the start, after the warm-up and after so many passes.
+RATE_SHARES = {0.0: 0.0, 0.03: 1.0, 5.0: 0.7, PASSES - 1: 0.33, PASSES: 0.01}
 SAVE_EVERY = 50
 
 

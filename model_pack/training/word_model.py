@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from model_pack.training.examples import PROTECTED
 from model_pack.training.network import Item
+from model_pack.training.soft_fit import fit_soft
 from realstop_server.formats import Floats
 from realstop_server.formats.evidence_words import BUCKETS, word_values
 
@@ -26,7 +26,11 @@ class Recipe(NamedTuple):
 # Invented scenes make the word model worse on real turns. The screen needs them, so as to pass on the
 # kinds of hand-back that real rows lack.
 WORDS = Recipe({"real": 1.0, "unlabelled": 1.0, "twin": 0.1}, 12.0)
-SCREEN = Recipe(WORDS.source_weights | {"pairs": 0.3, "late": 0.25, "long": 0.3, "grids": 0.1}, 1.0)
+SCREEN = Recipe(
+    WORDS.source_weights
+    | {"pairs": 0.3, "late": 0.25, "long": 0.3, "proof": 0.3, "talk": 0.15, "grids": 0.1},
+    1.0,
+)
 
 
 class WordModel(NamedTuple):
@@ -68,18 +72,9 @@ def fit_words(items: Sequence[Item], recipe: Recipe = WORDS) -> WordModel:
     examples, rarity = [item.example for item in items], _rarity(items)
     scales = np.concatenate([np.full(BUCKETS, WORD_SCALE), np.full(len(items[0].facts), FACT_SCALE)])
     matrix = _matrix(items, rarity) @ sparse.diags(scales)
-    targets = np.array([example.target for example in examples])
-    weights = np.array(
-        [
-            recipe.source_weights[each.source]
-            * (recipe.protected_weight if each.category in PROTECTED else 1)
-            for each in examples
-        ]
-    )
-    # A soft target is the same row twice, once with each label.
-    labels = np.repeat([1, 0], len(items))
-    shares = np.concatenate([weights * targets, weights * (1 - targets)])
-    used = shares > 0
-    model = LogisticRegression(C=STRENGTH, solver="liblinear", intercept_scaling=5, random_state=0)
-    model.fit(sparse.vstack([matrix, matrix], "csr")[used], labels[used], shares[used])
-    return WordModel(rarity, np.append(model.coef_[0] * scales, model.intercept_).astype(np.float32))
+    row_weights = [
+        recipe.source_weights[each.source] * (recipe.protected_weight if each.category in PROTECTED else 1)
+        for each in examples
+    ]
+    weights, bias = fit_soft(matrix, examples, row_weights, STRENGTH)
+    return WordModel(rarity, np.append(weights * scales, bias).astype(np.float32))

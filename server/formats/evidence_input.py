@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from realstop.evidence import Evidence
 from realstop.evidence.calls import is_edit, is_shell
 from realstop.evidence.phrases import plain, stems
-from realstop.stop import ToolCall
+from realstop.stop import Stop, ToolCall
 
 Ids = tuple[int, ...]
 PASSAGES = ("owner", "calls", "reply")
@@ -20,7 +20,7 @@ PASSAGES = ("owner", "calls", "reply")
 USUAL_TOKENS, BRIEF_TURN_TOKENS, CALL_TOKENS = 208, 320, 36
 _BRIEF_CALLS, _BRIEF_REPLY = 5, 600
 _SHORT_REQUEST, _TERSE_REQUEST = 160, 60
-_REPLY_HEAD, _REPLY_TAIL, _WHOLE_REPLY = 20, 76, 128
+_REPLY_HEAD, _REPLY_TAIL = 32, 96
 FEW_CALLS = 7
 
 _NOISE = (
@@ -58,7 +58,7 @@ class TurnWriter:
 
     def write(self, evidence: Evidence) -> Turn:
         owner, reply = self._owner(evidence), self._reply(evidence)
-        tokens = BRIEF_TURN_TOKENS if _is_brief(evidence) else USUAL_TOKENS
+        tokens = BRIEF_TURN_TOKENS if is_brief(evidence.stop) else USUAL_TOKENS
         calls = self._calls(evidence, max(tokens - len(owner) - len(reply), CALL_TOKENS))
         # The base model learnt to ask whether what follows the first [SEP] is borne out by what precedes it.
         passages = ([self._open, *owner], [*calls, self._close], [*reply, self._close])
@@ -86,7 +86,7 @@ class TurnWriter:
 
     def _reply(self, evidence: Evidence) -> list[int]:
         ids = self._ids(evidence.stop.reply)
-        if len(ids) <= (_WHOLE_REPLY if _is_brief(evidence) else _REPLY_HEAD + _REPLY_TAIL):
+        if len(ids) <= _REPLY_HEAD + _REPLY_TAIL:
             return ids
         step, tail = self._ids(evidence.left_step)[:24], ids[-_REPLY_TAIL:]
         if len(set(step) - set(tail)) > 2:  # the sentence that names what is left would be cut
@@ -133,8 +133,9 @@ class TurnWriter:
         return self._ids(f"; {kind}")[:5], self._ids(call.input), self._ids(outcome), self._ids(output)
 
 
-def _is_brief(evidence: Evidence) -> bool:
-    return len(evidence.calls.all) <= _BRIEF_CALLS and len(evidence.stop.reply) <= _BRIEF_REPLY
+def is_brief(stop: Stop) -> bool:
+    """The encoder reads such a turn nearly whole."""
+    return len(stop.calls) <= _BRIEF_CALLS and len(stop.reply) <= _BRIEF_REPLY
 
 
 def _summary(evidence: Evidence) -> str:
