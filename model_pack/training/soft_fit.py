@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from model_pack.training.examples import Example
-
 
 def fit_soft(
-    matrix: Any, examples: Sequence[Example], weights: Sequence[float], strength: float
+    matrix: Any, targets: Sequence[float], weights: Sequence[float], strength: float
 ) -> tuple[NDArray[np.float64], float]:
     """The columns' weights and the bias. A soft target is the same row twice, once with each label."""
-    rows, targets = sparse.csr_matrix(matrix), np.array([example.target for example in examples])
-    labels = np.repeat([1, 0], len(examples))
-    shares = np.concatenate([targets * weights, (1 - targets) * weights])
+    rows, yes = sparse.csr_matrix(matrix), np.multiply(targets, weights)
+    labels = np.repeat([1, 0], len(targets))
+    shares = np.concatenate([yes, np.subtract(weights, yes)])
     used = shares > 0
     model = LogisticRegression(C=strength, solver="liblinear", intercept_scaling=5, random_state=0)
     model.fit(sparse.vstack([rows, rows], "csr")[used], labels[used], shares[used])

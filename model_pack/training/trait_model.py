@@ -13,7 +13,6 @@ from realstop_server.formats import Floats
 from realstop_server.formats.evidence_traits import TRAITS, trait_terms
 
 STRENGTH = 0.1
-SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0}
 
 
 def labelled_chances(example: Example) -> Floats:
@@ -24,12 +23,8 @@ def labelled_chances(example: Example) -> Floats:
 
 
 def fit_traits(examples: Sequence[Example]) -> Floats:
-    """A weight for each of `trait_terms`."""
-    examples = [
-        each for each in examples if each.source in SOURCE_WEIGHTS and each.traits.keys() >= TRAITS.keys()
-    ]
-    matrix = np.stack([trait_terms(labelled_chances(example)) for example in examples])
-    weights, bias = fit_soft(
-        matrix[:, :-1], examples, [SOURCE_WEIGHTS[each.source] for each in examples], STRENGTH
-    )
+    """A weight for each of `trait_terms`. Invented scenes make it worse on real turns, and are left out."""
+    examples = [each for each in examples if each.is_real and each.traits.keys() >= TRAITS.keys()]
+    matrix = np.stack([trait_terms(labelled_chances(each))[:-1] for each in examples])
+    weights, bias = fit_soft(matrix, [each.target for each in examples], [1.0] * len(examples), STRENGTH)
     return np.append(weights, bias).astype(np.float32)

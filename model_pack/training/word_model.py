@@ -21,15 +21,17 @@ MIN_ROWS, MIN_OWNERS = 4, 3
 class Recipe(NamedTuple):
     source_weights: dict[str, float]
     protected_weight: float
+    target_scale: float
 
 
 # Invented scenes make the word model worse on real turns. The screen needs them, so as to pass on the
-# kinds of hand-back that real rows lack.
-WORDS = Recipe({"real": 1.0, "unlabelled": 1.0, "twin": 0.1}, 12.0)
+# kinds of hand-back that real rows lack, and it takes a doubtful stop for a hand-back.
+WORDS = Recipe({"real": 1.0, "unlabelled": 1.0, "twin": 0.1}, 12.0, 1.0)
 SCREEN = Recipe(
     WORDS.source_weights
     | {"pairs": 0.3, "late": 0.25, "long": 0.3, "proof": 0.3, "talk": 0.15, "grids": 0.1},
     1.0,
+    5.0,
 )
 
 
@@ -76,5 +78,6 @@ def fit_words(items: Sequence[Item], recipe: Recipe = WORDS) -> WordModel:
         recipe.source_weights[each.source] * (recipe.protected_weight if each.category in PROTECTED else 1)
         for each in examples
     ]
-    weights, bias = fit_soft(matrix, examples, row_weights, STRENGTH)
+    targets = [min(recipe.target_scale * each.target, 1) for each in examples]
+    weights, bias = fit_soft(matrix, targets, row_weights, STRENGTH)
     return WordModel(rarity, np.append(weights * scales, bias).astype(np.float32))
