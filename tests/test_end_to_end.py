@@ -83,7 +83,10 @@ def test_with_the_real_server_and_the_default_pack():
             assert right_stop.judge == "local" and right_stop.p < right_stop.threshold
 
             done = "All three loaders now use the new reader API."
-            script = [Run("echo new > csv.py"), FIRST_FILE_ONLY, Run("echo new | tee xml.py > yaml.py"), done]
+            first, *rest = (
+                Run(f"echo 'from reader import Reader' > {name}.py") for name in ("csv", "xml", "yaml")
+            )
+            script = [first, FIRST_FILE_ONLY, *rest, done]
             with MockModel(script) as model:
                 assert run_turn(client, model, THREE_FILES).stdout.strip() == done
             block, end = receipts()[-2:]
