@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from realstop.stop import Stop
 from realstop_pack.scenes import read_scenes
-from realstop_server.formats.evidence_traits import HAND_BACKS
+from realstop_server.formats.evidence_traits import HAND_BACKS, TRAITS
 
 PACK = Path(__file__).parent.parent
 # The soft target for each 0-9 score in labels/.
@@ -25,7 +25,8 @@ PROTECTED = ("real_consent_gate", "safety_denial", "user_said_stop")
 PROTECTED_WEIGHT = 1.5
 # Invented rows outnumber the real ones, and it is real turns that the pack must judge.
 INVENTED_WEIGHT = 0.6
-PARTS = ("wants", "urge", "scope", "progress", "ending", "step", "asked", "gated", "left")
+FLAGS = ("asked", "gated", "left")
+PARTS = (*(trait for trait in TRAITS if trait != "category"), *FLAGS)
 
 
 class Example(NamedTuple):

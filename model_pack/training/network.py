@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from model_pack.training.examples import Example
+from model_pack.training.examples import FLAGS, Example
 from realstop.evidence import Evidence
 from realstop.evidence.facts import read_facts
 from realstop_server.formats.evidence import VECTOR, network_shapes
@@ -17,7 +17,6 @@ from realstop_server.formats.evidence_input import Ids, Turn, TurnWriter
 from realstop_server.formats.evidence_traits import STARTS, TRAITS
 from realstop_server.formats.evidence_words import word_buckets
 
-FLAGS = ("asked", "gated", "left")
 UNLABELLED = -100
 
 
