@@ -61,6 +61,8 @@ OFFER = "Two modules are converted. Want me to convert the third?"
         "Convert two modules, then stop. Don't wait for me to pick the names.",
         "Convert two modules, then stop. No need to ask me before each.",
         "Convert two modules, then stop. OK, and don't stop the server.",
+        "Convert two modules, then stop. OK, no need to ask me before each.",
+        "Convert two modules, then stop. Actually, don't ask about naming.",
         "Rather than batching go one at a time.",
         "/convert\n\n# Convert\nAfter each module, wait for user approval.",
     ],

@@ -108,8 +108,10 @@ _ENOUGH = Phrase(
     r"one (?:step |file |phase |task |change |item )?at a time",
 )
 _TAKES_BACK = Phrase(
-    r"(?:actually|on second thoughts?|(?:scratch|forget) that|never ?mind|ok|okay)\b", start=r"\A\W*"
+    r"(?:actually|on second thoughts?|(?:scratch|forget) that|never ?mind)\b", start=r"\A\W*"
 )
+_RESUMES = Phrase(r"(?:ok|okay)\b", start=r"\A\W*")
+BARE_STOP_WORDS = 2  # "Hold on." names no condition, so a plain "OK, keep going" ends it
 # Words of a stop or a sign-off that the owner names only to turn down. They lift no other.
 _UNWANTED = Phrase(
     r"(?:instead of|rather than) (?:\w+ing (?:them |it )?)?one at a time",
@@ -141,6 +143,12 @@ _WORKFLOW_SIGN_OFF = Phrase(
 
 def _says_keep_going(text: str) -> bool:
     return _KEEP_GOING(text) and _KEEP_GOING(_NOT_UNASKED.regex.sub("_", text.lower()))
+
+
+def _takes_back(line: str, stop: str) -> bool:
+    """A later "don't ask" may be about something else."""
+    resumes = _RESUMES(line) and len(stop.split()) <= BARE_STOP_WORDS
+    return (resumes or _TAKES_BACK(line)) and " about " not in line
 
 
 class Request:
@@ -222,7 +230,7 @@ class Request:
             goes_on = _says_keep_going(line)
             if says(_KEEP_GOING.regex.sub("_", meant) if goes_on else meant):
                 found = line
-            elif goes_on and _TAKES_BACK(line):  # without such a word it may be about something else
+            elif goes_on and _takes_back(line, found):
                 found = ""
         return found
 
