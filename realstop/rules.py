@@ -166,14 +166,17 @@ def _asks_before_starting(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
     if not _asks_leave(evidence) or evidence.calls.edits or request.wants_words_only:
         return ""
-    wanted = request.wants_work or (request.reports_fault and "?" not in request.typed)
-    return reply.offer if wanted else ""
+    complained = request.reports_fault and "?" not in request.typed
+    found_a_fix = reply.proposes_change and evidence.calls.only_looked and not request.asks_question
+    return reply.offer if request.wants_work or complained or found_a_fix else ""
 
 
 def _asks_midway(evidence: Evidence) -> str:
     reply, request = evidence.reply, evidence.request
     if _asks_leave(evidence) and request.wants_work:
-        looks_finished = request.limits_scope or not _GOING_ON(reply.offer)
+        # An owner who approved just the step that was offered may well want to approve the next.
+        step_by_step = request.is_go_ahead and evidence.previous_reply.offer
+        looks_finished = step_by_step or request.limits_scope or not _GOING_ON(reply.offer)
         return "" if evidence.calls.edits and looks_finished else reply.offer
     return ""
 

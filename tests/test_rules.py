@@ -218,3 +218,17 @@ def test_a_nudge_opens_with_the_approval_rule_and_keeps_the_turns_text_in_its_qu
     assert len(nudge) <= MAX_NUDGE
     assert nudge.count('"') == 2
     assert not set(nudge) & set("<\x1b\n")
+
+
+def test_the_rules_leave_an_owner_to_approve_one_step_at_a_time():
+    offered = "Shall I convert the first module?"
+    assert not decide(stop("yes", MORE, EDIT, previous_reply=offered), None).block
+    assert decide(stop("Convert all three modules.", MORE, EDIT, previous_reply=offered), None).block
+
+
+@pytest.mark.parametrize(
+    ("said", "blocked"), [("The header sits a bit too low.", True), ("Why is the header so low?", False)]
+)
+def test_the_rules_send_back_a_fix_that_was_found_and_not_made(said, blocked):
+    reply = "The fix is to drop the top margin. Shall I proceed?"
+    assert decide(stop(said, reply, ToolCall("Read", "header.css", 0, "margin: 4em")), None).block == blocked

@@ -130,8 +130,9 @@ SIGN_OFF = Phrase(
     r"(?:choose|decide|pick|review|approve|see|look|check|sign|read|have a|test|try|eyeball)"
     r"\b[^.\n]{0,50}\b(?:before|first)",
     r"(?:until|unless) (?:i|we)(?:'ve)? (?:say|approve|confirm|sign|give|review|ok|tell)",
-    r"(?:get|needs?|requires?|without|for) my (?:explicit )?(?:sign-?off|approval|ok|go-ahead|"
-    r"confirmation|say)",
+    r"(?:ask|await|get|needs?|requires?|without|for) my (?:explicit |final |review and )?"
+    r"(?:sign-?off|approval|ok|go-ahead|confirmation|say)",
+    r"(?:propose|present (?:it|them|the|your|an?))\b[^.\n]{0,40}\b(?:first\b|before (?:you|we|\w+ing)\b)",
 )
 
 
