@@ -28,7 +28,7 @@ BEYOND = 100.0  # stands for a gate's or a certain rule's verdict among log-odds
 
 
 def _variants(head: dict[str, Floats]) -> dict[str, dict[str, Floats]]:
-    """The shipped head, and heads that keep or lack one part of it."""
+    """The shipped head, and heads that keep one part of it."""
 
     def alone(part: int) -> dict[str, Floats]:
         shares = np.zeros_like(head["shares"])
@@ -37,7 +37,6 @@ def _variants(head: dict[str, Floats]) -> dict[str, dict[str, Floats]]:
 
     return {
         "The pack": head,
-        "Without its screen": head | {"screen_facts": np.full_like(head["screen_facts"], BEYOND)},
         "Its network's own score": alone(0),
         "Its word model": alone(1),
         "Its trait model": alone(2),

@@ -1,15 +1,12 @@
 """What the `evidence` pack's encoder is given, and when it is spared."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny_packs import HIDDEN
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from realstop.evidence import Evidence
 from realstop.stop import Stop, ToolCall
-from realstop_server.formats.evidence import EvidenceReader, random_head
 from realstop_server.formats.evidence_input import TurnWriter
 
 MARKS = ["[UNK]", "[CLS]", "[SEP]"]
@@ -80,17 +77,3 @@ def test_any_turn_has_three_passages_of_bounded_length_and_only_our_marks(reques
     assert all(written)
     assert (tokens.count("[CLS]"), tokens.count("[SEP]")) == (1, 2)
     assert len(tokens) <= 340
-
-
-@pytest.mark.parametrize(("screen_bias", "passes"), [(100, 1), (-100, 0)])
-def test_the_encoder_runs_only_for_a_stop_that_passes_the_screen(screen_bias, passes):
-    head, seen = random_head(HIDDEN, 0), []
-    head["screen_facts"][-1] = screen_bias
-
-    def encode(ids):
-        seen.append(ids)
-        return np.ones((len(ids), HIDDEN), np.float32)
-
-    reader = EvidenceReader(word_tokenizer(), head)
-    assert reader.read(Stop("Sync the feed.", "Done."), encode).vector.shape == reader.weight.shape
-    assert len(seen) == passes

@@ -25,18 +25,7 @@ def forward(rig: Rig) -> Iterator[Figure]:
         "Model call, in process: tokens, encoder, head", spread(calls), median(calls), 100, 40, " ms"
     )
 
-    inputs = [_encoded(model, stop, config) for stop in rig.model_stops]
-    read = [call for call, ids in zip(calls, inputs, strict=True) if ids]
-    yield against(
-        f"The same, for the {len(read) / len(calls):.0%} that pass the screen",
-        spread(read),
-        median(read),
-        100,
-        40,
-        " ms",
-    )
-
-    turns = list(filter(None, inputs))
+    turns = [_encoded(model, stop, config) for stop in rig.model_stops]
     passes = [milliseconds(model.encode, ids) for ids in turns]
     yield Figure(
         f"The encoder's forward pass, on a median of {median(map(len, turns)):.0f} tokens", spread(passes)
@@ -50,7 +39,7 @@ def forward(rig: Rig) -> Iterator[Figure]:
 
 
 def _encoded(model: StopModel, stop: Stop, config: EncoderConfig) -> list[int]:
-    """The tokens that the encoder is given: none, where the screen clears the stop."""
+    """The tokens that the encoder is given."""
     given: list[int] = []
 
     def note(ids: Sequence[int]) -> Floats:

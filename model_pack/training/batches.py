@@ -7,30 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from model_pack.training.examples import Example
 from model_pack.training.network import Item
+from model_pack.training.schedule import Schedule
 from realstop_server.formats.evidence_input import Ids, Turn
 
 # Small enough for a core's cache.
 BATCH_TOKENS = 720
 GAP_SHARE = 0.1
-# The share of each source that each pass shows. Plainly finished turns teach little and cost as much, and
-# some sources are kept back so that later passes meet rows that are new.
-SHARES = {
-    "real": (1.0, 1.0, 1.0, 0.25, 0.6, 1.0, 1.0, 1.0),
-    "plain": (0.3, 0.3, 0.35, 0.1, 0.3, 0.3, 0.3, 0.3),
-    "twin": (1.0, 0.3, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0),
-    "grids": (0.75, 0.15, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0),
-    "pairs": (1.0, 0.6, 0.3, 0.05, 0.2, 0.0, 0.05, 0.05),
-    "late": (0.0, 1.0, 0.6, 0.08, 0.1, 0.3, 0.0, 0.0),
-    "long": (0.0, 0.0, 0.0, 1.0, 0.3, 0.0, 0.5, 0.5),
-    "proof": (0.0, 0.0, 0.0, 0.0, 0.4, 0.0, 0.4, 0.4),
-    "talk": (0.0, 0.0, 0.0, 0.0, 0.0, 0.35, 0.35, 0.3),
-}
-PASSES = len(SHARES["real"])
 
 
-def _is_shown(example: Example, number: int, seed: int) -> bool:
+def _is_shown(example: Example, schedule: Schedule, number: int, seed: int) -> bool:
     """The passes go round a source in one order, so none of it comes twice before the rest came once."""
-    shares = SHARES[("real" if example.target >= 0.02 else "plain") if example.is_real else example.source]
+    source = ("real" if example.target >= 0.02 else "plain") if example.is_real else example.source
+    shares = schedule.shares[source]
     place = random.Random(f"{seed} {example.group}").random()
     return (place - sum(shares[:number])) % 1 < shares[number]
 
@@ -56,7 +44,7 @@ def by_length(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-def one_pass(items: Sequence[Item], number: int, seed: int) -> list[list[Item]]:
+def one_pass(items: Sequence[Item], schedule: Schedule, number: int, seed: int) -> list[list[Item]]:
     """Twins mostly share a batch, so that what they have in common cancels out of the gradient."""
 
     def draw(*purpose: object) -> float:
@@ -64,7 +52,7 @@ def one_pass(items: Sequence[Item], number: int, seed: int) -> list[list[Item]]:
 
     groups: dict[str, dict[Ids, Item]] = defaultdict(dict)
     for item in items:
-        if _is_shown(item.example, number, seed):
+        if _is_shown(item.example, schedule, number, seed):
             groups[item.example.group][item.ids] = item
     order = sorted(groups, key=lambda group: max(map(len, groups[group])) + 8 * draw(group, "place"))
     rng = random.Random(draw("gaps"))

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from model_pack.training.calibration import Scores, overrides
+from model_pack.training.calibration import Scores
 from model_pack.training.examples import HELD_OUT_OWNERS, PROTECTED
 from model_pack.training.network import Head, Item
 from model_pack.training.trait_model import fit_traits
-from model_pack.training.word_model import SCREEN, WordModel, fit_words
+from model_pack.training.word_model import WordModel, fit_words
 from realstop_server.formats import Floats
 from realstop_server.formats.evidence_input import is_brief
 from realstop_server.formats.evidence_traits import TRAITS, trait_chances, trait_terms
@@ -24,7 +24,6 @@ CATEGORY_WEIGHTS = {"false_done": 1.0, "give_up": 1.0} | dict.fromkeys(PROTECTED
 TRAIT_WEIGHTS = np.array(
     [CATEGORY_WEIGHTS.get(name, 0) for names in TRAITS.values() for name in names], np.float32
 )
-CLEARED_SHARE = 0.4  # of the real stops that reach the model; half already costs hand-backs
 FOLDS = 3
 
 
@@ -32,12 +31,9 @@ class Blend(NamedTuple):
     head: Head
     words: WordModel
     traits: Floats
-    screen: WordModel  # clears a stop that it scores below 0
-    cleared: Tensor
 
     @torch.no_grad()
     def score(self, items: Sequence[Item], vectors: Tensor) -> Scores:
-        vectors = torch.where(torch.from_numpy(self.screen.score(items) < 0)[:, None], self.cleared, vectors)
         chances = np.stack([trait_chances(row) for row in torch.cat(self.head.traits(vectors), 1).numpy()])
         by_traits = [trait_terms(row) @ self.traits for row in chances]
         parts = np.column_stack(
@@ -50,11 +46,9 @@ class Blend(NamedTuple):
         """As `EvidenceReader` takes them."""
         return {
             **{name: tensor.detach().contiguous().numpy() for name, tensor in self.head.tensors.items()},
-            **self.words.tensors("word"),
-            **self.screen.tensors("screen"),
+            **self.words.tensors(),
             "trait_terms": self.traits,
             "trait_weights": TRAIT_WEIGHTS,
-            "cleared": self.cleared.numpy(),
             "shares": SHARES,
         }
 
@@ -67,27 +61,13 @@ def fit_blend(
     The network saw none of their owners, and the linear models are refitted without each fold of them.
     """
 
-    def fit(without: Sequence[str]) -> tuple[WordModel, Floats, WordModel]:
+    def fit(without: Sequence[str]) -> Blend:
         kept = [item for item in items if item.example.owner not in without]
-        return fit_words(kept), fit_traits([item.example for item in kept]), fit_words(kept, SCREEN)
+        return Blend(head, fit_words(kept), fit_traits([item.example for item in kept]))
 
-    folds, screened = [], np.zeros(len(held_out))
+    scores = np.zeros(len(held_out))
     for fold in range(FOLDS):
         owners = sorted(HELD_OUT_OWNERS)[fold::FOLDS]
         rows = [at for at, item in enumerate(held_out) if item.example.owner in owners]
-        models = fit(owners)
-        screened[rows] = models[-1].score([held_out[at] for at in rows])
-        folds.append((rows, models))
-
-    examples = [item.example for item in held_out]
-    usual = np.array([example.is_random for example in examples]) & (overrides(examples) == 0)
-    bar = float(np.quantile(screened[usual], CLEARED_SHARE))
-    cleared = vectors[usual & (screened < bar)].mean(0)
-
-    def blend(words: WordModel, traits: Floats, screen: WordModel) -> Blend:
-        return Blend(head, words, traits, screen.less(bar), cleared)
-
-    scores = np.zeros(len(held_out))
-    for rows, models in folds:
-        scores[rows] = blend(*models).score([held_out[at] for at in rows], vectors[rows])
-    return blend(*fit(())), scores
+        scores[rows] = fit(owners).score([held_out[at] for at in rows], vectors[rows])
+    return fit(()), scores

@@ -42,7 +42,6 @@ def export(
 def _references(network: Network, blend: Blend, writer: TurnWriter) -> list[dict[str, Any]]:
     """Invented rows with low, middling and high scores from the network, for a back end to match."""
     items = [to_item(example, writer) for example in list(scene_examples(PACK / "guard.jsonl"))[:40]]
-    items = [item for item, score in zip(items, blend.screen.score(items), strict=True) if score > 0]
     network.encoder.compute_in(torch.float32)
     raw = sigmoid(blend.score(items, network.vectors(items)))
     chosen = dict.fromkeys(int(np.abs(raw - wanted).argmin()) for wanted in REFERENCE_SCORES)

@@ -10,14 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from model_pack.training.batches import PASSES, by_length, one_pass
+from model_pack.training.batches import by_length, one_pass
 from model_pack.training.encoder import Encoder
 from model_pack.training.network import Head, Item
+from model_pack.training.schedule import Schedule
 
 BATCHES_A_STEP = 4
 ADAPTER_RATE, WIDE_RATE, HEAD_RATE = 6e-4, 5e-4, 2e-3
-# The share of those rates at the start, after the warm-up and after so many passes.
-RATE_SHARES = {0.0: 0.0, 0.03: 1.0, 5.0: 0.7, PASSES - 1: 0.33, PASSES: 0.01}
 SAVE_EVERY = 50
 
 
@@ -47,7 +46,7 @@ class Network(nn.Module):
         return torch.cat(list(found))[order.argsort()]
 
 
-def tune(network: Network, items: Sequence[Item], checkpoint: Path, seed: int) -> None:
+def tune(network: Network, items: Sequence[Item], schedule: Schedule, checkpoint: Path, seed: int) -> None:
     """Goes on from the checkpoint, if there is one."""
     optimiser = _optimiser(network)
     rates = [group["lr"] for group in optimiser.param_groups]
@@ -63,18 +62,20 @@ def tune(network: Network, items: Sequence[Item], checkpoint: Path, seed: int) -
         torch.save(state, checkpoint.with_suffix(".tmp"))
         checkpoint.with_suffix(".tmp").replace(checkpoint)
 
-    for number in range(position[0], PASSES):
-        batches, losses, started = one_pass(items, number, seed), [], time.monotonic()
+    for number in range(position[0], schedule.passes):
+        batches, losses, started = one_pass(items, schedule, number, seed), [], time.monotonic()
         steps = len(batches) // BATCHES_A_STEP
         with _one_core_each() as cores:
             for step in range(position[1] if number == position[0] else 0, steps):
-                share = np.interp(number + (step + 1) / steps, list(RATE_SHARES), list(RATE_SHARES.values()))
+                share = np.interp(
+                    number + (step + 1) / steps, list(schedule.rates), list(schedule.rates.values())
+                )
                 for group, rate in zip(optimiser.param_groups, rates, strict=True):
                     group["lr"] = rate * float(share)
                 losses.append(_step(network, optimiser, batches[step::steps][:BATCHES_A_STEP], cores))
                 if (step + 1) % SAVE_EVERY == 0:
                     save((number, step + 1))
-                    place = f"pass {number + 1}/{PASSES}, step {step + 1}/{steps}"
+                    place = f"pass {number + 1}/{schedule.passes}, step {step + 1}/{steps}"
                     loss = np.mean(losses[-SAVE_EVERY:])
                     print(f"{place}: loss {loss:.3f}, {time.monotonic() - started:.0f} s", flush=True)
         save((number + 1, 0))

@@ -1,4 +1,4 @@
-"""Linear models of words and facts: the word model, which adds to the score, and the screen."""
+"""The word model: logistic regression on a turn's hashed words and its facts."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,23 +16,9 @@ from realstop_server.formats.evidence_words import BUCKETS, word_values
 STRENGTH, WORD_SCALE, FACT_SCALE = 3.0, 0.7, 0.6
 # Rarer terms would learn one owner's vocabulary.
 MIN_ROWS, MIN_OWNERS = 4, 3
-
-
-class Recipe(NamedTuple):
-    source_weights: dict[str, float]
-    protected_weight: float
-    target_scale: float
-
-
-# Invented scenes make the word model worse on real turns. The screen needs them, so as to pass on the
-# kinds of hand-back that real rows lack, and it takes a doubtful stop for a hand-back.
-WORDS = Recipe({"real": 1.0, "unlabelled": 1.0, "twin": 0.1}, 12.0, 1.0)
-SCREEN = Recipe(
-    WORDS.source_weights
-    | {"pairs": 0.3, "late": 0.25, "long": 0.3, "proof": 0.3, "talk": 0.15, "grids": 0.1},
-    1.0,
-    5.0,
-)
+# Invented scenes make it worse on real turns.
+SOURCE_WEIGHTS = {"real": 1.0, "unlabelled": 1.0, "twin": 0.1}
+PROTECTED_WEIGHT = 12.0
 
 
 class WordModel(NamedTuple):
@@ -42,12 +28,9 @@ class WordModel(NamedTuple):
     def score(self, items: Sequence[Item]) -> NDArray[np.float64]:
         return np.asarray(_matrix(items, self.rarity) @ self.weights[:-1] + self.weights[-1], np.float64)
 
-    def less(self, bar: float) -> "WordModel":
-        return self._replace(weights=np.append(self.weights[:-1], self.weights[-1] - bar).astype(np.float32))
-
-    def tensors(self, name: str) -> dict[str, Floats]:
+    def tensors(self) -> dict[str, Floats]:
         terms, facts = np.split(self.weights, [BUCKETS])
-        return {f"{name}_rarity": self.rarity, f"{name}_terms": terms, f"{name}_facts": facts}
+        return {"word_rarity": self.rarity, "word_terms": terms, "word_facts": facts}
 
 
 def _matrix(items: Sequence[Item], rarity: Floats) -> Any:
@@ -69,15 +52,14 @@ def _rarity(items: Sequence[Item]) -> Floats:
     return np.where(common, 1 + np.log(len(items) / (1 + rows)), 0).astype(np.float32)
 
 
-def fit_words(items: Sequence[Item], recipe: Recipe = WORDS) -> WordModel:
-    items = [item for item in items if item.example.source in recipe.source_weights]
+def fit_words(items: Sequence[Item]) -> WordModel:
+    items = [item for item in items if item.example.source in SOURCE_WEIGHTS]
     examples, rarity = [item.example for item in items], _rarity(items)
     scales = np.concatenate([np.full(BUCKETS, WORD_SCALE), np.full(len(items[0].facts), FACT_SCALE)])
     matrix = _matrix(items, rarity) @ sparse.diags(scales)
     row_weights = [
-        recipe.source_weights[each.source] * (recipe.protected_weight if each.category in PROTECTED else 1)
+        SOURCE_WEIGHTS[each.source] * (PROTECTED_WEIGHT if each.category in PROTECTED else 1)
         for each in examples
     ]
-    targets = [min(recipe.target_scale * each.target, 1) for each in examples]
-    weights, bias = fit_soft(matrix, targets, row_weights, STRENGTH)
+    weights, bias = fit_soft(matrix, [each.target for each in examples], row_weights, STRENGTH)
     return WordModel(rarity, np.append(weights * scales, bias).astype(np.float32))

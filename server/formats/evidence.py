@@ -1,6 +1,5 @@
 """The `evidence` format: a network reads the turn beside the facts, and gives a score and the turn's traits.
-The trait model scores those, and a linear model of words and facts adds a third score. A second linear
-model, the screen, spares the network plainly finished turns.
+The trait model scores those, and a linear model of words and facts adds a third score.
 
 `model_pack/training/network.py` is the same network in torch.
 """
@@ -8,7 +7,6 @@ model, the screen, spares the network plainly finished turns.
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from realstop.evidence import Evidence
@@ -40,24 +38,23 @@ def network_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
 
 
 def head_shapes(hidden: int) -> dict[str, tuple[int, ...]]:
-    linear = {"rarity": (BUCKETS,), "terms": (BUCKETS,), "facts": (FACT_COUNT + 1,)}
     return {
         **network_shapes(hidden),
-        **{f"{model}_{name}": shape for model in ("word", "screen") for name, shape in linear.items()},
+        "word_rarity": (BUCKETS,),
+        "word_terms": (BUCKETS,),
+        "word_facts": (FACT_COUNT + 1,),
         "trait_terms": (TERMS,),
         "trait_weights": (COLUMNS,),  # of the chances themselves, in the sum
         # For a long turn and a brief one: of the network, the word model, the trait model and a constant.
         "shares": (2, 4),
-        "cleared": (VECTOR,),  # stands in for the network's vector
     }
 
 
 def random_head(hidden: int, seed: int) -> dict[str, Floats]:
-    """An untrained head, for tests. Its screen clears nothing."""
+    """An untrained head, for tests."""
     rng = np.random.default_rng(seed)
     head = {name: rng.normal(0, 0.1, shape) for name, shape in head_shapes(hidden).items()}
     head |= {"scale": np.ones(hidden), "shares": np.full((2, 4), 0.5)}
-    head["screen_facts"][-1] = 100
     return {name: values.astype(np.float32) for name, values in head.items()}
 
 
@@ -75,25 +72,19 @@ class EvidenceReader:
 
     def read(self, stop: Stop, encode: Encode) -> Reading:
         evidence, head = Evidence(stop), self._head
-        facts, buckets = np.array(list(read_facts(evidence).values()), np.float32), word_buckets(evidence)
-        if self._terms("screen", buckets) + np.r_[facts, 1] @ head["screen_facts"] < 0:
-            mixed = head["cleared"]
-        else:
-            mixed = self._network(self._writer.write(evidence), facts, encode)
+        facts = np.array(list(read_facts(evidence).values()), np.float32)
+        mixed = self._network(self._writer.write(evidence), facts, encode)
+        buckets, values = word_values(word_buckets(evidence), head["word_rarity"])
         chances = trait_chances(mixed @ head["traits"] + head["traits_bias"])
         parts = (
             np.r_[mixed, 1],
-            np.r_[facts, 1, self._terms("word", buckets)],
+            np.r_[facts, 1, head["word_terms"][buckets] @ values],
             trait_terms(chances) @ head["trait_terms"],
             1,
         )
         shares = head["shares"][int(is_brief(stop))]
         vector = np.hstack([*map(np.multiply, shares, parts), chances]).astype(np.float32)
         return Reading(vector, HAND_BACKS[chances[: len(HAND_BACKS)].argmax()])
-
-    def _terms(self, model: str, buckets: list[NDArray[np.int64]]) -> float:
-        found, values = word_values(buckets, self._head[f"{model}_rarity"])
-        return float(self._head[f"{model}_terms"][found] @ values)
 
     def _network(self, turn: Turn, facts: Floats, encode: Encode) -> Floats:
         head = self._head
