@@ -13,6 +13,7 @@ from model_pack.training.encoder import Encoder
 from model_pack.training.examples import PACK, read_jsonl, scene_examples
 from model_pack.training.export import export
 from model_pack.training.network import to_item
+from model_pack.training.pack_ablations import VARIANTS
 from model_pack.training.schedule import FULL, Schedule
 from model_pack.training.trait_model import fit_traits, labelled_chances
 from model_pack.training.word_model import fit_words
@@ -106,6 +107,17 @@ def test_a_real_row_is_shown_with_gaps_and_keeps_its_passages(items):
         ids, ends = whole[item.example.group]
         assert 0.7 * len(ids) < len(item.ids) < len(ids)
         assert [item.ids[end - 1] for end in item.turn.ends] == [ids[end - 1] for end in ends]
+
+
+def test_the_ablation_without_evidence_sees_nothing_of_the_calls(items):
+    without_evidence, _ = VARIANTS["No evidence"]
+    ids, (owner, calls, _) = items[1].turn
+    blind = without_evidence(items[1])
+    assert calls - owner > 1
+    assert blind.ids[: blind.turn.ends[0]] == ids[:owner]
+    assert blind.ids[blind.turn.ends[1] :] == ids[calls:]
+    assert blind.ids[owner : blind.turn.ends[1]] == (ids[-1],)
+    assert not blind.facts.any()
 
 
 def test_the_trait_model_learns_what_only_a_pair_of_traits_shows_and_ignores_the_category(items):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_pack.training.examples import Example
+from model_pack.training.examples import PROTECTED, Example
 from realstop.judges import WRONG_BLOCK_BUDGETS, Score
 from realstop.pipeline import decide
 from realstop.stop import Stop
@@ -57,8 +57,10 @@ def calibrate(examples: Sequence[Example], logits: Scores) -> Calibration:
     shift = shifts[np.argmin([abs(sigmoid(logits[drawn] + each).mean() - real_yes) for each in shifts])]
     train_yes = float(sigmoid(np.log(real_yes / (1 - real_yes)) - shift))
     scores = sigmoid(logits + shift + overrides(examples))
+    # Protected stops must keep the budget by themselves. They are few, so enriched rows count too.
+    protected = scores[[example.category in PROTECTED for example in examples]]
     thresholds = {
-        strength: bar_for(scores[drawn & ~quits], SPENT_SHARE * budget)
+        strength: max(bar_for(scores[drawn & ~quits], SPENT_SHARE * budget), bar_for(protected, budget))
         for strength, budget in WRONG_BLOCK_BUDGETS.items()
     }
     return Calibration(real_yes, train_yes, thresholds)
