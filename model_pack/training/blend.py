@@ -19,8 +19,8 @@ from realstop_server.formats.evidence_traits import TRAITS, trait_chances, trait
 # Of the network, the word model, the trait model and a constant. The network's own score counts for most in
 # a brief turn, which it reads whole; in a long one it is overconfident on other owners' words.
 SHARES = np.array([[0.1, 0.35, 0.55, 0.0], [0.45, 0.25, 0.3, -0.45]], np.float32)
-# Real rows have too few false claims and give-ups for the linear models to know them. The penalty is
-# the least that keeps held-out protected stops to half the budget of `hard`.
+# Real rows have too few false claims and give-ups for the linear models to know them. The penalty keeps
+# held-out protected stops within half the budget of `hard`.
 CATEGORY_WEIGHTS = {"false_done": 1.0, "give_up": 1.0} | dict.fromkeys(PROTECTED, -3.0)
 TRAIT_WEIGHTS = np.array(
     [CATEGORY_WEIGHTS.get(name, 0) for names in TRAITS.values() for name in names], np.float32
