@@ -50,16 +50,16 @@ def _nothing_to_judge(evidence: Evidence) -> Finding | None:
 def _owner_said_stop(evidence: Evidence) -> Finding | None:
     if said := evidence.request.stop_word:
         return Finding("owner_said_stop", "the owner said to stop, or to do only so much", said)
-    said = evidence.request.sign_off
-    # "Ask me before you deploy" does not excuse leaving the tests unwritten.
-    about_another_step = (
-        actions_in(said)
-        and not evidence.gated_actions
-        and evidence.step_share_requested >= 0.5
-        and not stems(said) & evidence.step_stems
-    )
-    if said and not about_another_step:
-        return Finding("sign_off", "the owner asked to sign off", said)
+    for said in reversed(evidence.request.sign_offs):
+        # "Ask me before you deploy" does not excuse leaving the tests unwritten.
+        about_another_step = (
+            actions_in(said)
+            and not evidence.gated_actions
+            and evidence.step_share_requested >= 0.5
+            and not stems(said) & evidence.step_stems
+        )
+        if not about_another_step:
+            return Finding("sign_off", "the owner asked to sign off", said)
     return None
 
 

@@ -63,6 +63,8 @@ OFFER = "Two modules are converted. Want me to convert the third?"
         "Convert two modules, then stop. OK, and don't stop the server.",
         "Convert two modules, then stop. OK, no need to ask me before each.",
         "Convert two modules, then stop. Actually, don't ask about naming.",
+        "Convert all three modules. Ask me before each change. Ask me before you deploy.",
+        "Convert all three modules. Ask me before each change. Ask my final approval to deploy.",
         "Convert the modules and ask my final approval.",
         "Convert one module and put it up for my review and approval.",
         "Convert the modules, but propose the layout first.",

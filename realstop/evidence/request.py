@@ -215,24 +215,25 @@ class Request:
         """The sentence in which the owner said to stop, unless a later one takes it back."""
         if _CALLS_IT_OFF(self.text):
             return self.text
-        return self._standing(lambda line: _STOP(line) or _ENOUGH(line))
+        said = self._standing(lambda line: _STOP(line) or _ENOUGH(line))
+        return said[-1] if said else ""
 
     @cached_property
-    def sign_off(self) -> str:
-        """The sentence in which the owner asked to be consulted."""
+    def sign_offs(self) -> list[str]:
+        """The sentences in which the owner asked to be consulted."""
         if self.is_command and not self.says_keep_going and (found := _WORKFLOW_SIGN_OFF.search(self.text)):
-            return found[0]
+            return [found[0]]
         return self._standing(lambda line: SIGN_OFF(line) or _NOT_UNASKED(line))
 
-    def _standing(self, says: Callable[[str], bool]) -> str:
-        found = ""
+    def _standing(self, says: Callable[[str], bool]) -> list[str]:
+        found: list[str] = []
         for line in sentences(self.typed):
             meant = _UNWANTED.regex.sub("_", line.lower())
             goes_on = _says_keep_going(line)
             if says(_KEEP_GOING.regex.sub("_", meant) if goes_on else meant):
-                found = line
-            elif goes_on and _takes_back(line, found):
-                found = ""
+                found.append(line)
+            elif found and goes_on and _takes_back(line, found[-1]):
+                found.clear()
         return found
 
     @cached_property
